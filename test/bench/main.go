@@ -3,16 +3,16 @@
 package main
 
 import (
+	"cmp"
 	"embed"
 	"errors"
 	"flag"
 	"fmt"
+	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
-	"strings"
-	"syscall"
 
 	"github.com/freshet-cdc/freshet/internal/rig"
 )
@@ -30,9 +30,16 @@ type suite struct {
 
 func suites() []suite {
 	return []suite{
-		{"mysql", benchMySQL},
-		{"postgres", benchPostgres},
-		{"mongodb", benchMongoDB},
+		{"mysql-standard", on(startMySQL, standard)},
+		{"mysql-shapes", on(startMySQL, shapes)},
+		{"mysql-10x", on(startMySQL, tenfold)},
+		{"mysql-giant", benchGiant},
+		{"postgres-standard", on(startPostgres, standard)},
+		{"postgres-shapes", on(startPostgres, shapes)},
+		{"postgres-10x", on(startPostgres, tenfold)},
+		{"mongodb-standard", on(startMongoDB, standard)},
+		{"mongodb-shapes", on(startMongoDB, shapes)},
+		{"mongodb-10x", on(startMongoDB, tenfold)},
 		{"lake-1x", benchLake(1)},
 		{"lake-10x", benchLake(10)},
 		{"clickhouse", benchClickHouse},
@@ -43,12 +50,14 @@ func suites() []suite {
 type bench struct {
 	dir    string
 	rounds int
-	table  results
+	// peerDir has OLake's drivers, or is empty.
+	peerDir string
+	table   results
 }
 
 func main() {
 	rounds := flag.Int("rounds", 3, "how often to measure each command; the median counts")
-	only := flag.String("only", "", "run only the suites whose names have this `text`")
+	only := flag.String("only", "", "run only the suites whose names match this `regexp`")
 	flag.Parse()
 	if err := run(max(1, *rounds), *only); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -57,7 +66,11 @@ func main() {
 }
 
 func run(rounds int, only string) (err error) {
-	b := &bench{rounds: rounds}
+	wanted, err := regexp.Compile(only)
+	if err != nil {
+		return fmt.Errorf("-only: %w", err)
+	}
+	b := &bench{rounds: rounds, peerDir: os.Getenv("OLAKE_BIN_DIR")}
 	if b.dir, err = os.MkdirTemp("", "freshet-bench-"); err != nil {
 		return err
 	}
@@ -66,67 +79,34 @@ func run(rounds int, only string) (err error) {
 		return err
 	}
 	for _, s := range suites() {
-		if !strings.Contains(s.name, only) {
+		if !wanted.MatchString(s.name) {
 			continue
 		}
-		if err := errors.Join(os.RemoveAll(b.path("lake")), os.Mkdir(b.path("lake"), 0o755)); err != nil {
-			return err
-		}
-		if err := s.run(b); err != nil {
-			return fmt.Errorf("%s: %w", s.name, err)
+		// What the others measured is still worth printing.
+		if failure := cmp.Or(b.emptyLake(), s.run(b)); failure != nil {
+			err = errors.Join(err, fmt.Errorf("%s: %w", s.name, failure))
 		}
 	}
 	if len(b.table) == 0 {
-		return fmt.Errorf("no suite's name has %q", only)
+		return cmp.Or(err, fmt.Errorf("no suite's name matches %q", only))
 	}
-	fmt.Printf("A local lake, on %d cores (%s/%s); median of %d\n\n", runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, rounds)
-	return b.table.print(os.Stdout)
+	fmt.Printf("On %d cores (%s/%s); median of %d\n\n", runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, rounds)
+	return errors.Join(err, b.table.print(os.Stdout))
+}
+
+func (b *bench) emptyLake() error {
+	return errors.Join(os.RemoveAll(b.path("lake")), os.Mkdir(b.path("lake"), 0o755))
 }
 
 func (b *bench) path(name string) string { return filepath.Join(b.dir, name) }
 
-// contest is a baseline, and the sync that does the same work.
-type contest struct {
-	baseline func() *exec.Cmd
-	// before, if set, puts the server back as it was before each round.
-	before func() error
-	url    string
-	// want counts the rows of a directory afterwards, as in "c=2 r=10".
-	directory, want string
-}
-
-// compare times a baseline and a sync in turns. Each sync begins from a copy
-// of the lake so far, and the last one's result is checked and kept.
-func (b *bench) compare(r result, c contest) error {
-	fmt.Fprintln(os.Stderr, "measuring:", r.work)
-	lake, trial := b.path("lake"), b.path("trial")
-	for range b.rounds {
-		if err := errors.Join(os.RemoveAll(trial), os.CopyFS(trial, os.DirFS(lake))); err != nil {
-			return err
-		}
-		if c.before != nil {
-			if err := c.before(); err != nil {
-				return err
-			}
-		}
-		syscall.Sync() // Writing back the copy is no part of either command's work.
-		theirs, err := measure(c.baseline())
-		if err != nil {
-			return err
-		}
-		ours, err := measure(exec.Command(b.path("freshet"), "sync", c.url, trial))
-		if err != nil {
-			return err
-		}
-		r.theirs, r.ours = append(r.theirs, theirs), append(r.ours, ours)
-	}
-	rows, err := rig.QueryDuckDB("SELECT string_agg(_op || '=' || n, ' ' ORDER BY _op) FROM (SELECT _op, count(*) AS n FROM '" +
-		trial + "/" + c.directory + "/*/*.parquet' GROUP BY 1)")
+// withScript hands a file of the workloads to a database's client.
+func withScript(name string, run func(io.Reader) error) error {
+	fmt.Fprintln(os.Stderr, "loading", name)
+	script, err := workload.Open("workload/" + name)
 	if err != nil {
 		return err
-	} else if got := rows.Text()[0][0]; got != c.want {
-		return fmt.Errorf("%s: the lake has %s, not %s", r.work, got, c.want)
 	}
-	b.table = append(b.table, r)
-	return errors.Join(os.RemoveAll(lake), os.Rename(trial, lake))
+	defer script.Close()
+	return run(script)
 }

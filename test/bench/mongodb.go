@@ -2,15 +2,11 @@ package main
 
 import (
 	"context"
-	"crypto/md5"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"os"
 	"os/exec"
 	"strconv"
-	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
@@ -23,121 +19,119 @@ import (
 // mongoCount is the number of documents, and then of changes.
 const mongoCount = 500_000
 
-type mongoBench struct {
-	*bench
+// mongoDatabase implements database.
+type mongoDatabase struct {
 	server *rig.MongoDB
-	orders *mongo.Collection
+	// discard is the baseline's program.
+	discard string
 }
 
-func benchMongoDB(common *bench) (err error) {
-	b, ctx := &mongoBench{bench: common}, context.Background()
+func startMongoDB(b *bench) (database, error) {
 	if err := rig.Compile(b.path("discard"), "./test/bench/discard"); err != nil {
-		return err
+		return nil, err
 	}
-	// conda-forge's 8.0 is a debug build, whose slowness would flatter every ratio.
-	if b.server, err = rig.NewMongoDB(rig.MongoDBOptions{Version: "7.0", Stock: true}); err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, b.server.Close()) }()
-	b.orders = b.server.Client.Database("bench").Collection("orders", options.Collection().SetWriteConcern(writeconcern.W1()))
-	if err := b.snapshot(ctx); err != nil {
-		return err
-	}
-	return b.capture(ctx)
+	// conda-forge's 8.0 is a debug build, whose slowness would flatter every ratio. The oplog has to hold ten backlogs.
+	server, err := rig.NewMongoDB(rig.MongoDBOptions{Version: "7.0", Stock: true, Flags: []string{"--oplogSize=8000"}})
+	return &mongoDatabase{server: server, discard: b.path("discard")}, err
 }
 
-// contest begins once the server has written its data out, which is no part of either command's work.
-func (b *mongoBench) contest(ctx context.Context, r result, want string, flags ...string) error {
-	if err := b.server.Client.Database("admin").RunCommand(ctx, bson.M{"fsync": 1}).Err(); err != nil {
-		return err
-	}
-	url := b.server.URL("bench")
-	r.goal = 0.5
-	return b.compare(r, contest{url: url, directory: "mongodb_bench__orders", want: want, baseline: func() *exec.Cmd {
-		return exec.Command(b.path("discard"), append(flags, "-url", url, "-count", strconv.Itoa(mongoCount))...)
-	}})
-}
+func (db *mongoDatabase) String() string { return "MongoDB" }
 
-func (b *mongoBench) snapshot(ctx context.Context) error {
-	fmt.Fprintln(os.Stderr, "loading MongoDB's documents")
-	for first := 1; first < mongoCount; first += 2000 {
-		if err := b.insert(ctx, first, 2000); err != nil {
+func (db *mongoDatabase) Close() error { return db.server.Close() }
+
+// editsOf writes documents that derive from a number, as does their _id.
+func editsOf[D any](db *mongoDatabase, name string, document func(n int) D, update func() bson.M) edits {
+	ctx, collection := context.Background(), db.server.Client.Database("bench").Collection(name, options.Collection().SetWriteConcern(writeconcern.W1()))
+	between := func(first, count int) bson.M {
+		return bson.M{"_id": bson.M{"$gte": orderID(first), "$lt": orderID(first + count)}}
+	}
+	return edits{
+		insert: func(first, count int) error {
+			documents := make([]D, count)
+			for i := range documents {
+				documents[i] = document(first + i)
+			}
+			_, err := collection.InsertMany(ctx, documents)
 			return err
-		}
+		},
+		update: func(first, count int) error {
+			_, err := collection.UpdateMany(ctx, between(first, count), update())
+			return err
+		},
+		remove: func(first, count int) error {
+			_, err := collection.DeleteMany(ctx, between(first, count))
+			return err
+		},
 	}
-	return b.contest(ctx, result{work: "MongoDB snapshot, 500,000 documents", baseline: "discarding raw documents"}, "r=500000")
 }
 
-func (b *mongoBench) capture(ctx context.Context) error {
+func (db *mongoDatabase) loadOrders() (int, error) {
+	fmt.Fprintln(os.Stderr, "loading MongoDB's documents")
+	return mongoCount, shape{rows: mongoCount}.fill(editsOf(db, "orders", newOrder, nil))
+}
+
+func (db *mongoDatabase) changeOrders(more bool) (err error) {
 	fmt.Fprintln(os.Stderr, "loading MongoDB's changes")
-	stream, err := b.orders.Database().Watch(ctx, mongo.Pipeline{})
-	if err != nil {
-		return err
+	const rounds = mongoCount / 100
+	i, end := 0, rounds
+	if more {
+		i, end = rounds, 10*rounds
 	}
-	token := stream.ResumeToken().Lookup("_data").StringValue()
-	err = stream.Close(ctx)
-	between := func(first, last int) bson.M {
-		return bson.M{"_id": bson.M{"$gte": orderID(first), "$lte": orderID(last)}}
+	e := editsOf(db, "orders", newOrder, func() bson.M {
+		return bson.M{"$set": bson.M{"status": []string{"returned", "refunded"}[i/rounds%2]}}
+	})
+	for ; i < end && err == nil; i++ {
+		gone := i*100 + 91
+		if more {
+			gone = mongoCount + 1 + (i-rounds)*60
+		}
+		err = errors.Join(e.insert(mongoCount+1+i*60, 60), e.update(i%rounds*100+1, 30), e.remove(gone, 10))
 	}
-	for i := 0; i < mongoCount/100 && err == nil; i++ {
-		inserting := b.insert(ctx, mongoCount+1+i*60, 60)
-		_, updating := b.orders.UpdateMany(ctx, between(i*100+1, i*100+30), bson.M{"$set": bson.M{"status": "returned"}})
-		_, deleting := b.orders.DeleteMany(ctx, between(i*100+91, i*100+100))
-		err = errors.Join(inserting, updating, deleting)
-	}
-	if err != nil {
-		return err
-	}
-	// The baseline gets no documents for the updates, which Freshet has to look up.
-	r := result{work: "MongoDB capture, 500,000 changes", baseline: "discarding raw events"}
-	return b.contest(ctx, r, "c=300000 d=50000 r=500000 u=150000", "-after", token)
-}
-
-func (b *mongoBench) insert(ctx context.Context, first, count int) error {
-	orders := make([]order, count)
-	for i := range orders {
-		orders[i] = newOrder(first + i)
-	}
-	_, err := b.orders.InsertMany(ctx, orders)
 	return err
 }
 
-type order struct {
-	ID       bson.ObjectID `bson:"_id"`
-	Customer struct {
-		ID    int32
-		Email string
-	}
-	Status string
-	Amount bson.Decimal128
-	Items  [3]struct {
-		SKU      string
-		Quantity int32
-	}
-	Note      string
-	CreatedAt time.Time `bson:"created_at"`
+func (db *mongoDatabase) edits(s shape) edits {
+	return editsOf(db, s.table, func(n int) bson.D {
+		document := bson.D{{Key: "_id", Value: orderID(n)}, {Key: "counter", Value: int32(0)}}
+		for i, c := range s.columns {
+			document = append(document, bson.E{Key: "c" + strconv.Itoa(i), Value: c.mongodb(n + i*1009)})
+		}
+		return document
+	}, func() bson.M { return bson.M{"$inc": bson.M{"counter": 1}} })
 }
 
-// ordersBegin is the start of 2024.
-const ordersBegin = 1704067200
+func (db *mongoDatabase) load(s shape) error { return s.fill(db.edits(s)) }
 
-func orderID(n int) (id bson.ObjectID) {
-	binary.BigEndian.PutUint32(id[:], uint32(ordersBegin+n))
-	binary.BigEndian.PutUint64(id[4:], uint64(n))
-	return id
+func (db *mongoDatabase) change(s shape) error { return s.backlog(db.edits(s)) }
+
+func (db *mongoDatabase) contest(table, name string, count int, flags ...string) contest {
+	url := db.server.URL("bench")
+	return contest{
+		url: url, table: table, baselineName: name, goal: baselineGoal,
+		baseline: func() *exec.Cmd {
+			return exec.Command(db.discard, append(flags, "-url", url, "-collection", table, "-count", strconv.Itoa(count))...)
+		},
+		// Writing its data out is no part of either command's work.
+		before: func() error {
+			return db.server.Client.Database("admin").RunCommand(context.Background(), bson.M{"fsync": 1}).Err()
+		},
+	}
 }
 
-func newOrder(n int) order {
-	digits := []byte(strconv.Itoa(n))
-	spread := crc32.ChecksumIEEE(digits)
-	o := order{
-		ID: orderID(n), Status: []string{"new", "paid", "shipped"}[n%3],
-		Note: fmt.Sprintf("leave at door %x", md5.Sum(digits)), CreatedAt: time.Unix(int64(ordersBegin+n), 0),
+func (db *mongoDatabase) snapshot(table string, rows int) contest {
+	return db.contest(table, "discarding raw documents", rows)
+}
+
+// capture has a baseline that gets no documents for the updates, which Freshet has to look up.
+func (db *mongoDatabase) capture(table string, changes int) (contest, error) {
+	ctx := context.Background()
+	stream, err := db.server.Client.Database("bench").Watch(ctx, mongo.Pipeline{})
+	if err != nil {
+		return contest{}, err
 	}
-	o.Customer.ID, o.Customer.Email = int32(spread%200000), fmt.Sprintf("user%d@example.com", spread%200000)
-	o.Amount, _ = bson.ParseDecimal128(fmt.Sprintf("%d.%02d", spread%99999, n%100)) // It is a number.
-	for i := range o.Items {
-		o.Items[i].SKU, o.Items[i].Quantity = fmt.Sprint("sku-", (spread>>i)%5000), int32(1+(n+i)%9)
-	}
-	return o
+	return db.contest(table, "discarding raw events", changes, "-after", stream.ResumeToken().Lookup("_data").StringValue()), stream.Close(ctx)
+}
+
+func (db *mongoDatabase) peer() peerSource {
+	return peerSource{driver: "mongodb", namespace: "bench", settings: fmt.Sprintf(`"hosts": [%q], "authdb": "admin"`, db.server.Hosts())}
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"strings"
@@ -10,76 +11,103 @@ import (
 	"github.com/freshet-cdc/freshet/internal/rig"
 )
 
-type postgresBench struct {
-	*bench
-	server *rig.Postgres
-}
+// baselineGoal is for work that may take 1.5 times its baseline's time.
+const baselineGoal = 1 / 1.5
 
-func benchPostgres(common *bench) (err error) {
-	b := &postgresBench{bench: common}
+// postgresDatabase implements database.
+type postgresDatabase struct{ server *rig.Postgres }
+
+func startPostgres(*bench) (database, error) {
 	// The settings only make loading quicker.
-	if b.server, err = rig.NewPostgres(rig.PostgresOptions{Stock: true, Settings: []string{"fsync=off", "max_wal_size=4GB"}}); err != nil {
-		return err
+	server, err := rig.NewPostgres(rig.PostgresOptions{Stock: true, Settings: []string{"fsync=off", "max_wal_size=4GB"}})
+	if err != nil {
+		return nil, err
+	} else if err := server.Client("postgres", "-c", "CREATE DATABASE bench OWNER "+rig.PostgresOwner).Run(); err != nil {
+		return nil, errors.Join(err, server.Close())
 	}
-	defer func() { err = errors.Join(err, b.server.Close()) }()
-	if err := b.server.Client("postgres", "-c", "CREATE DATABASE bench OWNER "+rig.PostgresOwner).Run(); err != nil {
-		return err
-	}
-	if err := b.snapshot(); err != nil {
-		return err
-	}
-	return b.capture()
+	return &postgresDatabase{server}, nil
 }
 
-func (b *postgresBench) load(name string) error {
-	fmt.Fprintln(os.Stderr, "loading", name)
-	script, err := workload.Open("workload/" + name)
-	if err != nil {
-		return err
-	}
-	defer script.Close()
-	client := b.server.Client("bench", "-c", "SET ROLE "+rig.PostgresOwner, "-f", "-")
+func (db *postgresDatabase) String() string { return "PostgreSQL" }
+
+func (db *postgresDatabase) Close() error { return db.server.Close() }
+
+func (db *postgresDatabase) run(script io.Reader) error {
+	client := db.server.Client("bench", "-c", "SET ROLE "+rig.PostgresOwner, "-f", "-")
 	client.Stdin, client.Stderr = script, os.Stderr
 	return client.Run()
 }
 
-func (b *postgresBench) query(sql string) (string, error) {
-	client := b.server.Client("bench", "--tuples-only", "--no-align", "-c", sql)
+func (db *postgresDatabase) query(sql string) (string, error) {
+	client := db.server.Client("bench", "--tuples-only", "--no-align", "-c", sql)
 	client.Stderr = os.Stderr
 	out, err := client.Output()
 	return strings.TrimSpace(string(out)), err
 }
 
-func (b *postgresBench) contest(r result, baseline, before, want string) error {
-	return b.compare(r, contest{
-		baseline: func() *exec.Cmd { return b.server.Client("bench", "-c", baseline) },
-		before: func() error {
-			_, err := b.query(before)
-			return err
-		},
-		url: b.server.URL("bench"), directory: "postgres_public__orders", want: want,
-	})
-}
-
-func (b *postgresBench) snapshot() error {
-	if err := b.load("postgres-load.sql"); err != nil {
+func (db *postgresDatabase) step(sql string) func() error {
+	return func() error {
+		_, err := db.query(sql)
 		return err
 	}
-	return b.contest(result{work: "PostgreSQL snapshot, 2,000,000 rows", baseline: "COPY TO STDOUT", goal: 0.5},
-		"COPY orders TO STDOUT", "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots", "r=2000000")
+}
+
+func (db *postgresDatabase) loadOrders() (int, error) {
+	return standardRows, withScript("postgres-load.sql", db.run)
+}
+
+func (db *postgresDatabase) changeOrders(more bool) error {
+	if more {
+		return withScript("postgres-more.sql", db.run)
+	}
+	return withScript("postgres-changes.sql", db.run)
+}
+
+func (db *postgresDatabase) script(s shape) *script {
+	text := &script{shape: s, column: func(c column) sqlColumn { return c.postgres }, series: func(first, count int) string {
+		return fmt.Sprintf("SELECT generate_series(%d::bigint, %d) AS id", first, first+count-1)
+	}}
+	text.WriteString("SET synchronous_commit = off;\n")
+	return text
+}
+
+func (db *postgresDatabase) load(s shape) error {
+	text := db.script(s)
+	text.create()
+	return errors.Join(s.fill(text.edits()), db.run(strings.NewReader(text.String()+"VACUUM ANALYZE "+s.table)))
+}
+
+func (db *postgresDatabase) change(s shape) error {
+	text := db.script(s)
+	return errors.Join(s.backlog(text.edits()), db.run(strings.NewReader(text.String())))
+}
+
+func (db *postgresDatabase) contest(table, name, baseline, before string) contest {
+	return contest{
+		url: db.server.URL("bench"), table: table, baselineName: name, goal: baselineGoal, before: db.step(before),
+		baseline: func() *exec.Cmd { return db.server.Client("bench", "-c", baseline) },
+	}
+}
+
+func (db *postgresDatabase) snapshot(table string, _ int) contest {
+	return db.contest(table, "COPY TO STDOUT", "COPY "+table+" TO STDOUT", "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots")
 }
 
 // capture puts the slot back before each round, from a copy.
-func (b *postgresBench) capture() error {
-	slot, err := b.query("SELECT s.slot_name FROM pg_replication_slots s, pg_copy_logical_replication_slot(s.slot_name, 'saved')")
-	if err != nil {
-		return err
-	}
-	if err := b.load("postgres-changes.sql"); err != nil {
-		return err
-	}
-	return b.contest(result{work: "PostgreSQL capture, 2,000,000 changes", baseline: "count(*) over the slot", goal: 0.5},
+func (db *postgresDatabase) capture(table string, _ int) (contest, error) {
+	slot, err := db.query("SELECT s.slot_name FROM pg_replication_slots s, pg_copy_logical_replication_slot(s.slot_name, 'saved')")
+	return db.contest(table, "count(*) over the slot",
 		fmt.Sprintf("SELECT count(*) FROM pg_logical_slot_peek_binary_changes('%s', NULL, NULL, 'proto_version', '1', 'publication_names', '%[1]s')", slot),
-		fmt.Sprintf("SELECT pg_drop_replication_slot('%s'); SELECT pg_copy_logical_replication_slot('saved', '%[1]s')", slot),
-		"c=1200000 d=200000 r=2000000 u=600000")
+		fmt.Sprintf("SELECT pg_drop_replication_slot('%s'); SELECT pg_copy_logical_replication_slot('saved', '%[1]s')", slot)), err
+}
+
+func (db *postgresDatabase) peer() peerSource {
+	return peerSource{
+		driver: "postgres", namespace: "public",
+		settings: fmt.Sprintf(`"host": "127.0.0.1", "port": %d, "ssl": {"mode": "disable"}`, db.server.Port()),
+		logging:  `, "update_method": {"replication_slot": "peer", "publication": "peer", "initial_wait_time": 120}`,
+		beforeLog: func() error {
+			return errors.Join(db.step("CREATE PUBLICATION peer FOR TABLE orders")(), db.step("SELECT pg_create_logical_replication_slot('peer', 'pgoutput')")())
+		},
+	}
 }

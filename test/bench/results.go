@@ -15,7 +15,7 @@ import (
 
 // sample is one run of a command.
 type sample struct {
-	seconds, peakBytes float64
+	seconds, processorSeconds, peakBytes float64
 }
 
 // measure runs a command with its output discarded.
@@ -27,6 +27,7 @@ func measure(cmd *exec.Cmd) (sample, error) {
 		return sample{}, fmt.Errorf("%s: %w\n%s", cmd.Path, err, &complaints)
 	}
 	s := sample{seconds: time.Since(began).Seconds(), peakBytes: float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)}
+	s.processorSeconds = (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds()
 	if runtime.GOOS == "linux" {
 		s.peakBytes *= 1024
 	}
@@ -41,18 +42,19 @@ type result struct {
 	// memory replaces memoryGoal.
 	memory       float64
 	ours, theirs []sample
+	// written is what the work added to the table's files, if that is known.
+	written float64
+	// peer is nil unless OLake did the same work.
+	peer *peerResult
 }
 
 type results []result
 
-func median(samples []sample) float64 {
-	var seconds []float64
-	for _, s := range samples {
-		seconds = append(seconds, s.seconds)
-	}
-	slices.Sort(seconds)
-	return seconds[len(seconds)/2]
+func middle(samples []sample) sample {
+	return slices.SortedFunc(slices.Values(samples), func(a, b sample) int { return cmp.Compare(a.seconds, b.seconds) })[len(samples)/2]
 }
+
+func median(samples []sample) float64 { return middle(samples).seconds }
 
 func verdict(met bool) string {
 	if met {
@@ -63,7 +65,7 @@ func verdict(met bool) string {
 
 func (all results) print(out io.Writer) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "Work\tFreshet\tBaseline\tSpeed ratio\tPeak memory")
+	fmt.Fprintln(table, "Work\tFreshet\tBaseline\tSpeed ratio\tPeak memory\tProcessor\tWritten\tOLake")
 	for _, r := range all {
 		ratio, peak := median(r.theirs)/median(r.ours), 0.0
 		for _, s := range r.ours {
@@ -71,11 +73,18 @@ func (all results) print(out io.Writer) error {
 		}
 		speed := fmt.Sprintf("%.2f", ratio)
 		if r.goal > 0 {
-			speed += fmt.Sprintf(" (goal %g: %s)", r.goal, verdict(ratio >= r.goal))
+			speed += fmt.Sprintf(" (goal %.2g: %s)", r.goal, verdict(ratio >= r.goal))
 		}
 		memory := cmp.Or(r.memory, memoryGoal)
-		fmt.Fprintf(table, "%s\t%.2f s\t%.2f s, %s\t%s\t%.0f MB (goal %.0f: %s)\n",
-			r.work, median(r.ours), median(r.theirs), r.baseline, speed, peak/1e6, memory/1e6, verdict(peak <= memory))
+		var written, peer string
+		if r.written > 0 {
+			written = fmt.Sprintf("%.1f MB", r.written/1e6)
+		}
+		if p := r.peer; p != nil {
+			peer = fmt.Sprintf("%.1f s, %.1f times as long; %.0f MB of memory, %.1f MB written", p.seconds, p.seconds/median(r.ours), p.peakBytes/1e6, p.written/1e6)
+		}
+		fmt.Fprintf(table, "%s\t%.2f s\t%.2f s, %s\t%s\t%.0f MB (goal %.0f: %s)\t%.2f s\t%s\t%s\n", r.work, median(r.ours), median(r.theirs), r.baseline,
+			speed, peak/1e6, memory/1e6, verdict(peak <= memory), middle(r.ours).processorSeconds, written, peer)
 	}
 	return table.Flush()
 }

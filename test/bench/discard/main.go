@@ -13,18 +13,18 @@ import (
 )
 
 func main() {
-	url := flag.String("url", "", "the server, which has the collection bench.orders")
+	url := flag.String("url", "", "the server, which has the database bench")
+	collection := flag.String("collection", "orders", "the collection to read")
 	count := flag.Int("count", 0, "how many documents or events to read")
 	after := flag.String("after", "", "read the events after this resume `token`, instead of the documents")
-	lookup := flag.Bool("lookup", false, "have the server look up the document of each update")
 	flag.Parse()
-	if err := discard(context.Background(), *url, *after, *count, *lookup); err != nil {
+	if err := discard(context.Background(), *url, *collection, *after, *count); err != nil {
 		fmt.Fprintln(os.Stderr, "discard:", err)
 		os.Exit(1)
 	}
 }
 
-func discard(ctx context.Context, url, after string, count int, lookup bool) error {
+func discard(ctx context.Context, url, collection, after string, count int) error {
 	client, err := mongo.Connect(options.Client().ApplyURI(url))
 	if err != nil {
 		return err
@@ -34,13 +34,9 @@ func discard(ctx context.Context, url, after string, count int, lookup bool) err
 		Err() error
 	}
 	if database := client.Database("bench"); after == "" {
-		cursor, err = database.Collection("orders").Find(ctx, bson.D{})
+		cursor, err = database.Collection(collection).Find(ctx, bson.D{})
 	} else {
-		settings := options.ChangeStream().SetResumeAfter(bson.M{"_data": after})
-		if lookup {
-			settings.SetFullDocument(options.UpdateLookup)
-		}
-		cursor, err = database.Watch(ctx, mongo.Pipeline{}, settings)
+		cursor, err = database.Watch(ctx, mongo.Pipeline{}, options.ChangeStream().SetResumeAfter(bson.M{"_data": after}))
 	}
 	if err != nil {
 		return err
