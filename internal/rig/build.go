@@ -30,7 +30,8 @@ func Compile(path, pkg string, flags ...string) error {
 	return run(cmd)
 }
 
-// Build compiles the package once per test process and set of flags, and returns the binary's path.
+// Build returns the path of the package's binary, which stays the same for the whole test process.
+// Test processes share the work: go links nothing if the cache has the binary of these very sources.
 func Build(tb testing.TB, pkg string, flags ...string) string {
 	tb.Helper()
 	self, err := os.Executable()
@@ -40,12 +41,34 @@ func Build(tb testing.TB, pkg string, flags ...string) string {
 	dir := filepath.Join(filepath.Dir(self), name)
 	binary := filepath.Join(dir, filepath.Base(pkg))
 	check(tb, fillOnce(dir, func(string) error {
-		if err := dependOnSources(); err != nil {
+		if err := errors.Join(dependOnSources(), os.Mkdir(dir, 0o755)); err != nil {
 			return err
 		}
-		return Compile(binary, pkg, flags...)
+		return compileShared(binary, pkg, flags)
 	}))
 	return binary
+}
+
+// compileShared keeps one binary of each package and flags in the cache. go replaces that file
+// and never writes into it, so the link at path is safe from later builds.
+func compileShared(path, pkg string, flags []string) error {
+	cache, err := cacheDir()
+	if err != nil {
+		return err
+	}
+	shared := filepath.Join(cache, "built", filepath.Base(pkg)+"-"+fingerprint(append([]string{pkg}, flags...)))
+	if err := os.MkdirAll(filepath.Dir(shared), 0o755); err != nil {
+		return err
+	}
+	return withLock(shared+".lock", func() error {
+		if err := Compile(shared, pkg, append([]string{"-ldflags=-s -w"}, flags...)...); err != nil {
+			return err
+		}
+		if os.Link(shared, path) == nil {
+			return nil
+		}
+		return run(exec.Command("cp", shared, path)) // to another file system
+	})
 }
 
 // dependOnSources looks at each Go file of the module. go test reuses a result until a file that the

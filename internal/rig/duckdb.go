@@ -5,40 +5,39 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 )
 
 // The shell's own output formats blur types and NULL, so DuckDB writes each row as a JSON list of strings.
-const duckDBScript = `SET autoinstall_known_extensions = false;
-SET TimeZone = 'UTC';
-%s
+const duckDBScript = `%s
 ;
 COPY (SELECT list_value(*COLUMNS(*)) AS cells FROM (SELECT COLUMNS(*)::VARCHAR FROM (
 %s
 ))) TO '%s' (FORMAT json);
 `
 
-// QueryDuckDB runs one query in a new in-memory DuckDB whose time zone is UTC, after any setup
+// QueryDuckDB runs one query in an empty in-memory DuckDB whose time zone is UTC, after any setup
 // statements. Values are as DuckDB casts them to VARCHAR.
 func QueryDuckDB(query string, setup ...string) (Rows, error) {
-	bin, err := ToolDuckDB.Install()
-	if err != nil {
-		return nil, err
-	}
 	dir, err := os.MkdirTemp("", "freshet-duckdb-")
 	if err != nil {
 		return nil, err
 	}
 	defer os.RemoveAll(dir)
-	result := filepath.Join(dir, "rows.json")
-
-	cmd := exec.Command(filepath.Join(bin, "duckdb"), "-no-init", "-batch", "-bail")
-	cmd.Stdin = strings.NewReader(fmt.Sprintf(duckDBScript,
-		strings.Join(setup, "\n;\n"), strings.TrimRight(query, "; \t\n"), strings.ReplaceAll(result, "'", "''")))
-	if err := run(cmd); err != nil {
+	script, result := filepath.Join(dir, "query.sql"), filepath.Join(dir, "rows.json")
+	text := fmt.Appendf(nil, duckDBScript, strings.Join(setup, "\n;\n"), strings.TrimRight(query, "; \t\n"), strings.ReplaceAll(result, "'", "''"))
+	if err := os.WriteFile(script, text, 0o600); err != nil {
+		return nil, err
+	}
+	// Only setup statements can leave something behind for the next query.
+	if len(setup) == 0 {
+		err = readInIdleShell(script)
+	} else {
+		err = readInNewShell(script)
+	}
+	if err != nil {
 		return nil, fmt.Errorf("%w\nquery: %s", err, query)
 	}
 	lines, err := os.ReadFile(result)

@@ -36,3 +36,19 @@ func TestDuckDBTellsNoRowsFromFailure(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestDuckDBQueriesKnowNothingOfEarlierOnes(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "t.parquet")
+	for _, value := range []string{"1", "2"} {
+		rig.DuckDB(t, "FROM made", "CREATE TABLE made AS SELECT "+value, "COPY made TO '"+file+"'")
+		expect(t, rig.DuckDB(t, "FROM '"+file+"'"), `"`+value+`"`)
+	}
+	for _, query := range []string{"FROM made", "SELECT 'unfinished"} {
+		if rows, err := rig.QueryDuckDB(query); err == nil {
+			t.Errorf("%s gave %s", query, rows)
+		}
+	}
+	if _, err := rig.QueryDuckDB("SELECT 1", "FROM missing", "SELECT 2"); err == nil {
+		t.Error("a setup statement failed unnoticed")
+	}
+}

@@ -51,7 +51,7 @@ func postgresCache() (string, error) {
 	if err != nil || os.Geteuid() != 0 || reachable(root) {
 		return root, err
 	}
-	root = filepath.Join(os.TempDir(), "freshet-postgres")
+	root = "/tmp/freshet-postgres" // not TMPDIR, which may be in memory
 	if err := os.Mkdir(root, 0o755); err != nil && !errors.Is(err, fs.ErrExist) {
 		return "", err
 	}

@@ -74,7 +74,7 @@ type Trino struct {
 	process *process
 }
 
-// NewTrino starts a Trino over a moto, which takes some twenty seconds.
+// NewTrino starts a Trino over a moto, which takes some fifteen seconds.
 func NewTrino(over *AWS) (*Trino, error) {
 	bin, err := ToolTrino.Install()
 	if err != nil {
@@ -108,7 +108,9 @@ func (t *Trino) start(java, home string, port int) (err error) {
 	if err := os.WriteFile(config, fmt.Appendf(nil, trinoConfig, port, loopback, t.scratch.path("plugin")), 0o644); err != nil {
 		return err
 	}
-	cmd := exec.Command(java, "-Xmx1G", "-XX:+UseG1GC", "-XX:TieredStopAtLevel=1", "-Duser.timezone=UTC", "-Dfile.encoding=UTF-8",
+	// Most of a short life goes on loading classes, so the JVM neither verifies nor optimises them.
+	cmd := exec.Command(java, "-Xms512M", "-Xmx1G", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1",
+		"-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote", "-Duser.timezone=UTC", "-Dfile.encoding=UTF-8",
 		"-Djava.io.tmpdir="+t.scratch.dir, "-Dconfig="+config, "-cp", filepath.Join(home, "lib", "*"), "io.trino.server.TrinoServer")
 	cmd.Dir, cmd.Env, t.url = t.scratch.dir, isolatedAWSEnv(), "http://"+loopbackAddr(port)
 	t.process, err = serve(cmd, log, syscall.SIGKILL, func() error {
