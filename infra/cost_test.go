@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/freshet-cdc/freshet/internal/config"
 	"github.com/freshet-cdc/freshet/internal/cost"
-	"github.com/freshet-cdc/freshet/pkg/config"
 )
 
 // varied has each thing that changes what is billed by the month.

@@ -3,19 +3,19 @@
 package infra
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/aws/aws-cdk-go/awscdk/v2"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awss3"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awssns"
 	"github.com/aws/constructs-go/constructs/v10"
 
+	"github.com/freshet-cdc/freshet/internal/config"
 	"github.com/freshet-cdc/freshet/internal/deployed"
-	"github.com/freshet-cdc/freshet/pkg/config"
 )
 
 // Props says what to deploy.
@@ -23,7 +23,29 @@ type Props struct {
 	// Config is the path of a config file.
 	Config string
 	// VPC, if not nil, takes the place of the config's aws.vpc. Its ids may be tokens.
-	VPC *config.VPC
+	VPC *VPC
+}
+
+// VPC places functions in a network that exists. It holds ids, as the config's aws.vpc does.
+type VPC struct {
+	ID      string
+	Subnets []string
+	// RouteTables are those of the subnets, which get the gateway endpoints.
+	RouteTables []string
+	// SecurityGroups are joined, besides the group that the stack makes.
+	SecurityGroups []string
+	// DatabaseSecurityGroups are opened to a source's functions, on its port.
+	DatabaseSecurityGroups []string
+	// ExistingEndpoints are the services that the subnets reach already, such as "s3", or "all".
+	ExistingEndpoints []string
+}
+
+func (v *VPC) settings() *config.VPC {
+	vpc := &config.VPC{ID: v.ID, Subnets: v.Subnets, RouteTables: v.RouteTables, SecurityGroups: v.SecurityGroups, DatabaseSecurityGroups: v.DatabaseSecurityGroups}
+	for _, service := range v.ExistingEndpoints {
+		vpc.ExistingEndpoints = append(vpc.ExistingEndpoints, config.Endpoint(strings.ToLower(service)))
+	}
+	return vpc
 }
 
 // Pipeline is what the rest of an app may want of a deployed config.
@@ -66,7 +88,9 @@ func newPipeline(scope constructs.Construct, id string, props Props, compile com
 	if err != nil {
 		return nil, err
 	}
-	cfg.AWS.Defaults.VPC = cmp.Or(props.VPC, cfg.AWS.Defaults.VPC)
+	if props.VPC != nil {
+		cfg.AWS.Defaults.VPC = props.VPC.settings()
+	}
 	deployed.FillDefaults(cfg)
 	if fault := check(cfg); fault != nil {
 		fault.File = props.Config

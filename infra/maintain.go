@@ -3,8 +3,8 @@ package infra
 import (
 	"github.com/aws/constructs-go/constructs/v10"
 
+	"github.com/freshet-cdc/freshet/internal/config"
 	"github.com/freshet-cdc/freshet/internal/deployed"
-	"github.com/freshet-cdc/freshet/pkg/config"
 )
 
 // addMaintain adds the one function that serves every source. It reaches no database, and so is in no VPC.

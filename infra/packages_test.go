@@ -12,8 +12,8 @@ import (
 	"testing"
 
 	"github.com/freshet-cdc/freshet/internal/compile"
+	"github.com/freshet-cdc/freshet/internal/config"
 	"github.com/freshet-cdc/freshet/internal/deployed"
-	"github.com/freshet-cdc/freshet/pkg/config"
 )
 
 func pemOf(kind, content string) string {

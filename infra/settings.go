@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/freshet-cdc/freshet/pkg/config"
+	"github.com/freshet-cdc/freshet/internal/config"
 )
 
 // mostParts keeps a stack under CloudFormation's 500 resources and 1 MB of template.

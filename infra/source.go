@@ -8,9 +8,9 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsstepfunctions"
 	"github.com/aws/constructs-go/constructs/v10"
 
+	"github.com/freshet-cdc/freshet/internal/config"
 	"github.com/freshet-cdc/freshet/internal/deployed"
 	"github.com/freshet-cdc/freshet/internal/machine"
-	"github.com/freshet-cdc/freshet/pkg/config"
 )
 
 // deployedSource is a source with its functions.

@@ -13,7 +13,6 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsiam"
 
 	"github.com/freshet-cdc/freshet/internal/deployed"
-	"github.com/freshet-cdc/freshet/pkg/config"
 )
 
 func full(t *testing.T) template { return synth(t, read(t, "testdata/full.yaml")) }
@@ -210,7 +209,7 @@ func TestIdsThatLookAlikeStayApart(t *testing.T) {
 func TestConstructJoinsAnotherApp(t *testing.T) {
 	app, stack := newStack(t)
 	vpc := awsec2.NewVpc(stack, new("Vpc"), nil)
-	place := &config.VPC{ID: *vpc.VpcId(), DatabaseSecurityGroups: []string{*vpc.VpcDefaultSecurityGroup()}}
+	place := &VPC{ID: *vpc.VpcId(), DatabaseSecurityGroups: []string{*vpc.VpcDefaultSecurityGroup()}}
 	for _, subnet := range *vpc.PrivateSubnets() {
 		place.Subnets, place.RouteTables = append(place.Subnets, *subnet.SubnetId()), append(place.RouteTables, *subnet.RouteTable().RouteTableId())
 	}

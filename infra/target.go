@@ -4,8 +4,8 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsiam"
 	"github.com/aws/constructs-go/constructs/v10"
 
+	"github.com/freshet-cdc/freshet/internal/config"
 	"github.com/freshet-cdc/freshet/internal/deployed"
-	"github.com/freshet-cdc/freshet/pkg/config"
 )
 
 func targetName(target *config.Target) string { return "Target-" + deployed.Label(target.ID) }

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/freshet-cdc/freshet/pkg/config"
+	"github.com/freshet-cdc/freshet/internal/config"
 )
 
 // flinkGrants cannot delete in the job's directories, which hold the earlier job's files too.

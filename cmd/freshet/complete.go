@@ -8,8 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/freshet-cdc/freshet/internal/config"
+	"github.com/freshet-cdc/freshet/internal/config/public"
 	"github.com/freshet-cdc/freshet/pkg/admin"
-	"github.com/freshet-cdc/freshet/pkg/config"
 )
 
 // addCompletion has a shell offer the ids and tables that each command's Use line names.
@@ -38,7 +39,7 @@ func (a *app) addCompletion(root *cobra.Command) {
 func (a *app) complete(ctx context.Context, operand string, args []string) (words []string) {
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
 	defer cancel()
-	cfg, err := config.LoadOutline(ctx, a.configPath)
+	cfg, err := public.Load(ctx, a.configPath, config.ParseOutline)
 	if err != nil {
 		return nil
 	}
@@ -53,7 +54,7 @@ func (a *app) complete(ctx context.Context, operand string, args []string) (word
 		}
 	default:
 		cfg.Targets = nil // How far they are is not needed.
-		statuses, _ := admin.Status(ctx, cfg, args[0])
+		statuses, _ := admin.Status(ctx, public.Of(cfg), args[0])
 		for _, status := range statuses {
 			for _, t := range status.Tables {
 				// Bash expands what it is offered, so a name with more than letters is left to be typed.

@@ -7,9 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/freshet-cdc/freshet/internal/config"
+	"github.com/freshet-cdc/freshet/internal/config/public"
 	"github.com/freshet-cdc/freshet/internal/cost"
 	"github.com/freshet-cdc/freshet/pkg/admin"
-	"github.com/freshet-cdc/freshet/pkg/config"
 )
 
 // workloadFlag sets one field of a workload.
@@ -122,8 +123,10 @@ func (a *app) estimate(cmd *cobra.Command, options costOptions) (cost.Estimate, 
 
 // readWorkload fills in what the lake can tell and no flag has.
 func readWorkload(cmd *cobra.Command, cfg *config.Config, source string, w *cost.Workload) error {
+	untargeted := *cfg
+	untargeted.Targets = nil
 	// A status that comes with an error has its tables all the same.
-	statuses, err := admin.Status(cmd.Context(), cfg, source)
+	statuses, err := admin.Status(cmd.Context(), public.Of(&untargeted), source)
 	if len(statuses) == 0 {
 		return err
 	}

@@ -3,6 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/freshet-cdc/freshet/internal/config/public"
 	"github.com/freshet-cdc/freshet/pkg/job"
 	"github.com/freshet-cdc/freshet/pkg/pipeline"
 )
@@ -27,7 +28,7 @@ finding, and changes nothing itself. The exit code is 3 if there is a problem, a
 			return misuse(cmd, "--deployed needs the config that was deployed, not a URL")
 		}
 		o := outcome[job.Finding]{}
-		o.results, o.err = pipeline.Doctor(cmd.Context(), t.config, pipeline.DoctorOptions{Options: a.options(t), Deployed: *deployed})
+		o.results, o.err = pipeline.Doctor(cmd.Context(), public.Of(t.config), pipeline.DoctorOptions{Options: a.options(t), Deployed: *deployed})
 		if o.err == nil {
 			o.lines, o.stopped = diagnosis(o.results)
 		}

@@ -5,7 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/freshet-cdc/freshet/pkg/maintain"
+	"github.com/freshet-cdc/freshet/internal/config/public"
+	"github.com/freshet-cdc/freshet/pkg/pipeline"
 )
 
 func (a *app) eraseCommand() *cobra.Command {
@@ -23,8 +24,8 @@ func (a *app) eraseCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		erased, err := maintain.Erase(cmd.Context(), t.config, maintain.EraseOptions{Options: a.options(t), Table: t.table, Key: *key})
-		o := outcome[maintain.Erased]{results: []maintain.Erased{erased}, err: err}
+		erased, err := pipeline.Erase(cmd.Context(), public.Of(t.config), pipeline.EraseOptions{Options: a.options(t), Table: t.table, Key: *key})
+		o := outcome[pipeline.Erased]{results: []pipeline.Erased{erased}, err: err}
 		if erased.Rows > 0 {
 			o.lines = append(o.lines, fmt.Sprintf("%s: erased %s of %s, in %s", erased.Source, count(erased.Rows, "row"), erased.Table, count(erased.Files, "file")))
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/freshet-cdc/freshet/internal/config/public"
 	"github.com/freshet-cdc/freshet/pkg/job"
 	"github.com/freshet-cdc/freshet/pkg/pipeline"
 )
@@ -17,7 +18,7 @@ func (a *app) follow(ctx context.Context, t target, interval time.Duration) {
 	warned := &warnings{}
 	a.logger = slog.New(onceHandler{Handler: a.logger.Handler(), warned: warned})
 	for first := true; ctx.Err() == nil; first = false {
-		reports, err := pipeline.Sync(ctx, t.config, a.options(t))
+		reports, err := pipeline.Sync(ctx, public.Of(t.config), a.options(t))
 		if ctx.Err() != nil {
 			err = nil
 			for i := range reports {

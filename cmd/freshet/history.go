@@ -7,6 +7,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/freshet-cdc/freshet/internal/config/public"
 	"github.com/freshet-cdc/freshet/pkg/admin"
 )
 
@@ -34,7 +35,7 @@ Runs are kept for 30 days, in the lake or in a deployment's DynamoDB table. It n
 		}
 		options.Source, options.Logger = t.source, a.logger
 		o := outcome[admin.Run]{}
-		switch o.results, o.err = admin.History(cmd.Context(), t.config, options); {
+		switch o.results, o.err = admin.History(cmd.Context(), public.Of(t.config), options); {
 		case len(o.results) > 0:
 			o.lines = describeRuns(o.results)
 		case o.err == nil && options.Failed:

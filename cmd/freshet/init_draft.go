@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/freshet-cdc/freshet/internal/config"
 	"github.com/freshet-cdc/freshet/pkg/admin"
-	"github.com/freshet-cdc/freshet/pkg/config"
 )
 
 // draftConfig writes a first config. Each commented-out key works once its "# " is taken away.

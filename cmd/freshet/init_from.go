@@ -5,7 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/freshet-cdc/freshet/pkg/config"
+	"github.com/freshet-cdc/freshet/internal/config"
+	"github.com/freshet-cdc/freshet/internal/config/public"
 )
 
 // converted is what init --from reports.
@@ -21,7 +22,7 @@ func (a *app) initFrom(cmd *cobra.Command, location string, force bool) error {
 	if err := a.maySaveConfig(cmd, force); err != nil {
 		return err
 	}
-	job, err := config.Convert(cmd.Context(), location)
+	job, err := public.Load(cmd.Context(), location, config.Convert)
 	if err != nil {
 		return err
 	} else if err := a.saveConfig(cmd, job.YAML, force); err != nil {

@@ -7,8 +7,9 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/freshet-cdc/freshet/internal/config"
+	"github.com/freshet-cdc/freshet/internal/config/public"
 	"github.com/freshet-cdc/freshet/pkg/admin"
-	"github.com/freshet-cdc/freshet/pkg/config"
 )
 
 // begun is what init URL found and wrote.
@@ -37,7 +38,7 @@ func (a *app) initURL(cmd *cobra.Command, args []string, force bool) error {
 		return err
 	}
 	source := cfg.Sources[0]
-	tables, err := admin.Tables(cmd.Context(), cfg, source.ID)
+	tables, err := admin.Tables(cmd.Context(), public.Of(cfg), source.ID)
 	if err != nil {
 		return fmt.Errorf("no config was written: %w", err)
 	}

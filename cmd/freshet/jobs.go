@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/freshet-cdc/freshet/internal/config/public"
 	"github.com/freshet-cdc/freshet/pkg/capture"
 	"github.com/freshet-cdc/freshet/pkg/pipeline"
 	"github.com/freshet-cdc/freshet/pkg/snapshot"
@@ -42,7 +43,7 @@ func (a *app) syncCommand() *cobra.Command {
 			a.follow(cmd.Context(), t, *interval)
 			return nil
 		}
-		reports, err := pipeline.Sync(cmd.Context(), t.config, a.options(t))
+		reports, err := pipeline.Sync(cmd.Context(), public.Of(t.config), a.options(t))
 		finish(cmd.Context(), a, a.reported(t, reports, err))
 		return nil
 	}
@@ -62,7 +63,7 @@ func (a *app) captureCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		reports, err := capture.Run(cmd.Context(), t.config, capture.Options{Options: a.options(t), Wait: true})
+		reports, err := capture.Run(cmd.Context(), public.Of(t.config), capture.Options{Options: a.options(t), Wait: true})
 		finish(cmd.Context(), a, a.reported(t, reports, err))
 		return nil
 	}
@@ -85,7 +86,7 @@ func (a *app) snapshotCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		reports, err := snapshot.Run(cmd.Context(), t.config, snapshot.Options{Options: a.options(t), Table: t.table, Where: *where})
+		reports, err := snapshot.Run(cmd.Context(), public.Of(t.config), snapshot.Options{Options: a.options(t), Table: t.table, Where: *where})
 		finish(cmd.Context(), a, a.reported(t, reports, err))
 		return nil
 	}

@@ -6,7 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/freshet-cdc/freshet/pkg/config"
+	"github.com/freshet-cdc/freshet/internal/config"
+	"github.com/freshet-cdc/freshet/internal/config/public"
 	"github.com/freshet-cdc/freshet/pkg/load"
 )
 
@@ -24,7 +25,7 @@ func (a *app) loadCommand() *cobra.Command {
 		} else if len(args) == 1 {
 			options.Target = args[0]
 		}
-		cfg, err := config.Load(cmd.Context(), a.configPath)
+		cfg, err := public.Load(cmd.Context(), a.configPath, config.Parse)
 		if err != nil {
 			return err
 		}
@@ -32,7 +33,7 @@ func (a *app) loadCommand() *cobra.Command {
 			return &config.Error{Cause: "the config has no targets", Remedy: `add one, such as "targets: {athena: {type: glue}}"`}
 		}
 		o := outcome[load.Report]{}
-		o.results, o.err = load.Run(cmd.Context(), cfg, options)
+		o.results, o.err = load.Run(cmd.Context(), public.Of(cfg), options)
 		for _, r := range o.results {
 			o.lines = append(o.lines, loaded(r)...)
 		}

@@ -7,7 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/freshet-cdc/freshet/pkg/config"
+	"github.com/freshet-cdc/freshet/internal/config"
+	"github.com/freshet-cdc/freshet/internal/config/public"
 	"github.com/freshet-cdc/freshet/pkg/job"
 	"github.com/freshet-cdc/freshet/pkg/maintain"
 )
@@ -30,7 +31,7 @@ func (a *app) maintainCommand() *cobra.Command {
 			return err
 		}
 		o := outcome[maintain.Report]{}
-		o.results, o.err = maintain.Run(cmd.Context(), t.config, maintain.Options{Source: t.source, Logger: a.logger, MinAge: &age})
+		o.results, o.err = maintain.Run(cmd.Context(), public.Of(t.config), maintain.Options{Source: t.source, Logger: a.logger, MinAge: &age})
 		for _, r := range o.results {
 			o.lines = append(o.lines, t.maintained(r)...)
 			o.stopped = o.stopped || len(r.Lost) > 0 || slices.ContainsFunc(r.Quality, func(q job.Quality) bool { return !q.Valid })

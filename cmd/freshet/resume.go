@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/freshet-cdc/freshet/internal/config/public"
 	"github.com/freshet-cdc/freshet/pkg/admin"
 )
 
@@ -24,7 +25,7 @@ func (a *app) resumeCommand() *cobra.Command {
 			return err
 		}
 		options.Options, options.Table = a.options(t), t.table
-		resumed, err := admin.Resume(cmd.Context(), t.config, options)
+		resumed, err := admin.Resume(cmd.Context(), public.Of(t.config), options)
 		o := outcome[admin.Resumed]{results: resumed, lines: describeResumed(resumed), err: err}
 		if len(resumed) == 0 && err == nil {
 			o.lines = []string{"No table to resume."}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/freshet-cdc/freshet/internal/config/public"
 	"github.com/freshet-cdc/freshet/pkg/ddl"
 )
 
@@ -42,7 +43,7 @@ a schema change, and for new tables. It needs no database and no password.`,
 		}
 		options.Source, options.Table, options.Logger = t.source, t.table, a.logger
 		o := outcome[ddl.Section]{}
-		o.results, o.err = ddl.Script(cmd.Context(), t.config, options)
+		o.results, o.err = ddl.Script(cmd.Context(), public.Of(t.config), options)
 		for i, s := range o.results {
 			if i > 0 {
 				o.lines = append(o.lines, "", heading(strings.TrimPrefix(s.Source+": "+s.Table, ": ")))

@@ -9,6 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/freshet-cdc/freshet/internal/config/public"
 	"github.com/freshet-cdc/freshet/pkg/admin"
 	"github.com/freshet-cdc/freshet/pkg/job"
 )
@@ -29,7 +30,7 @@ The exit code is 3 if a table is halted or stale.`,
 			if err != nil {
 				return err
 			}
-			statuses, err := admin.Status(cmd.Context(), t.config, t.source)
+			statuses, err := admin.Status(cmd.Context(), public.Of(t.config), t.source)
 			o := outcome[admin.SourceStatus]{results: statuses, err: err}
 			for i, s := range statuses {
 				if i > 0 {

@@ -1,12 +1,12 @@
 package main
 
 import (
-	"context"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/freshet-cdc/freshet/pkg/config"
+	"github.com/freshet-cdc/freshet/internal/config"
+	"github.com/freshet-cdc/freshet/internal/config/public"
 )
 
 // target is what a command line names: [SOURCE | URL LAKE] [TABLE].
@@ -23,15 +23,15 @@ func isURL(arg string) bool {
 }
 
 func (a *app) target(cmd *cobra.Command, args []string, takesTable bool) (target, error) {
-	return a.targetBy(config.Load, cmd, args, takesTable)
+	return a.targetBy(config.Parse, cmd, args, takesTable)
 }
 
 // outline is target for a command that only looks at the lake, and so works without the config's ${SECRETS}.
 func (a *app) outline(cmd *cobra.Command, args []string, takesTable bool) (target, error) {
-	return a.targetBy(config.LoadOutline, cmd, args, takesTable)
+	return a.targetBy(config.ParseOutline, cmd, args, takesTable)
 }
 
-func (a *app) targetBy(load func(context.Context, string) (*config.Config, error), cmd *cobra.Command, args []string, takesTable bool) (t target, err error) {
+func (a *app) targetBy(parse func([]byte, string) (*config.Config, error), cmd *cobra.Command, args []string, takesTable bool) (t target, err error) {
 	if cmd.Flags().Changed("config") {
 		t.configPath = a.configPath
 	}
@@ -59,7 +59,7 @@ func (a *app) targetBy(load func(context.Context, string) (*config.Config, error
 	if sourceURL != "" {
 		t.config, err = config.FromURL(sourceURL, t.lake)
 	} else {
-		t.config, err = load(cmd.Context(), a.configPath)
+		t.config, err = public.Load(cmd.Context(), a.configPath, parse)
 	}
 	if err == nil {
 		a.noteUnused(t.config)

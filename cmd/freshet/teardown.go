@@ -8,8 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/freshet-cdc/freshet/internal/config/public"
 	"github.com/freshet-cdc/freshet/pkg/admin"
-	"github.com/freshet-cdc/freshet/pkg/maintain"
+	"github.com/freshet-cdc/freshet/pkg/pipeline"
 )
 
 func (a *app) teardownCommand() *cobra.Command {
@@ -39,7 +40,7 @@ func (a *app) teardownCommand() *cobra.Command {
 		case t.table != "" || *yes:
 			return misuse(cmd, "a TABLE and --yes go only with --purge")
 		}
-		done, err := admin.Teardown(cmd.Context(), t.config, a.options(t))
+		done, err := admin.Teardown(cmd.Context(), public.Of(t.config), a.options(t))
 		o := outcome[admin.TornDown]{results: []admin.TornDown{done}, err: err}
 		for _, thing := range done.Removed {
 			o.lines = append(o.lines, done.Source+": removed "+thing)
@@ -54,8 +55,8 @@ func (a *app) teardownCommand() *cobra.Command {
 }
 
 func (a *app) purge(cmd *cobra.Command, t target, yes bool) {
-	options := maintain.PurgeOptions{Options: a.options(t), Table: t.table}
-	options.Confirm = func(tables []maintain.Purged) error {
+	options := pipeline.PurgeOptions{Options: a.options(t), Table: t.table}
+	options.Confirm = func(tables []pipeline.Purged) error {
 		if yes {
 			return nil
 		}
@@ -77,8 +78,8 @@ func (a *app) purge(cmd *cobra.Command, t target, yes bool) {
 		}
 		return misuse(cmd, "nothing was deleted; answer yes, or give --yes")
 	}
-	o := outcome[maintain.Purged]{}
-	o.results, o.err = maintain.Purge(cmd.Context(), t.config, options)
+	o := outcome[pipeline.Purged]{}
+	o.results, o.err = pipeline.Purge(cmd.Context(), public.Of(t.config), options)
 	for _, p := range o.results {
 		o.lines = append(o.lines, fmt.Sprintf("%s: purged %s: %s (%s)", p.Source, p.Table, count(p.Files, "file"), size(p.Bytes)))
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/freshet-cdc/freshet/internal/config/public"
 	"github.com/freshet-cdc/freshet/pkg/job"
 	"github.com/freshet-cdc/freshet/pkg/verify"
 )
@@ -26,7 +27,7 @@ func (a *app) verifyCommand() *cobra.Command {
 			return err
 		}
 		o := outcome[verify.Report]{}
-		o.results, o.err = verify.Run(cmd.Context(), t.config, verify.Options{Options: a.options(t), Table: t.table, Repair: *repair})
+		o.results, o.err = verify.Run(cmd.Context(), public.Of(t.config), verify.Options{Options: a.options(t), Table: t.table, Repair: *repair})
 		for _, r := range o.results {
 			for _, check := range r.Tables {
 				o.lines = append(o.lines, t.checked(r.Source, check)...)

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 
+	"github.com/freshet-cdc/freshet/internal/config/public"
 	"github.com/freshet-cdc/freshet/internal/function"
 	"github.com/freshet-cdc/freshet/pkg/admin"
 	"github.com/freshet-cdc/freshet/pkg/job"
@@ -22,7 +23,7 @@ func resume(ctx context.Context, call function.Invocation, source string, r resu
 	if err != nil {
 		return nil, err
 	}
-	resumed, err := admin.Resume(ctx, cfg, admin.ResumeOptions{
+	resumed, err := admin.Resume(ctx, public.Of(cfg), admin.ResumeOptions{
 		Options: job.Options{Source: source, Logger: call.Logger}, Table: r.Table, NewVersion: r.NewVersion, NoSnapshot: r.NoSnapshot,
 	})
 	for _, t := range resumed {
@@ -38,7 +39,7 @@ func teardown(ctx context.Context, call function.Invocation, source string) (adm
 	if err != nil {
 		return admin.TornDown{}, err
 	}
-	done, err := admin.Teardown(ctx, cfg, job.Options{Source: source, Logger: call.Logger})
+	done, err := admin.Teardown(ctx, public.Of(cfg), job.Options{Source: source, Logger: call.Logger})
 	call.Logger.Info("tore down", "source", done.Source, "removed", done.Removed)
 	return done, err
 }
@@ -50,5 +51,5 @@ func doctor(ctx context.Context, call function.Invocation, source string) ([]job
 	if err != nil {
 		return nil, err
 	}
-	return admin.Doctor(ctx, cfg, job.Options{Source: source, Logger: call.Logger})
+	return admin.Doctor(ctx, public.Of(cfg), job.Options{Source: source, Logger: call.Logger})
 }

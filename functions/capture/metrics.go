@@ -4,10 +4,11 @@ import (
 	"context"
 	"time"
 
+	"github.com/freshet-cdc/freshet/internal/config"
+	"github.com/freshet-cdc/freshet/internal/config/public"
 	"github.com/freshet-cdc/freshet/internal/deployed"
 	"github.com/freshet-cdc/freshet/internal/function"
 	"github.com/freshet-cdc/freshet/pkg/admin"
-	"github.com/freshet-cdc/freshet/pkg/config"
 	"github.com/freshet-cdc/freshet/pkg/job"
 )
 
@@ -47,7 +48,7 @@ func readLake(ctx context.Context, cfg *config.Config, source string, m function
 	sources := *cfg
 	sources.Targets = nil
 	// A status can come with an error, as when only the run history is out of reach.
-	statuses, err := admin.Status(ctx, &sources, source)
+	statuses, err := admin.Status(ctx, public.Of(&sources), source)
 	if len(statuses) == 0 {
 		return err
 	}

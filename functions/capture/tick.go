@@ -7,10 +7,11 @@ import (
 	"os"
 	"slices"
 
+	"github.com/freshet-cdc/freshet/internal/config"
+	"github.com/freshet-cdc/freshet/internal/config/public"
 	"github.com/freshet-cdc/freshet/internal/deployed"
 	"github.com/freshet-cdc/freshet/internal/function"
 	"github.com/freshet-cdc/freshet/pkg/capture"
-	"github.com/freshet-cdc/freshet/pkg/config"
 	"github.com/freshet-cdc/freshet/pkg/job"
 )
 
@@ -38,7 +39,7 @@ func run(ctx context.Context, call function.Invocation, source string) (*config.
 	if err != nil {
 		return nil, nil, err
 	}
-	reports, err := capture.Run(ctx, cfg, capture.Options{
+	reports, err := capture.Run(ctx, public.Of(cfg), capture.Options{
 		Options: job.Options{Source: source, Logger: call.Logger}, Signals: os.Getenv(deployed.EnvAsk),
 	})
 	return cfg, reports, err

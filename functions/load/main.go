@@ -9,9 +9,10 @@ import (
 	"os"
 	"slices"
 
+	"github.com/freshet-cdc/freshet/internal/config"
+	"github.com/freshet-cdc/freshet/internal/config/public"
 	"github.com/freshet-cdc/freshet/internal/deployed"
 	"github.com/freshet-cdc/freshet/internal/function"
-	"github.com/freshet-cdc/freshet/pkg/config"
 	"github.com/freshet-cdc/freshet/pkg/job"
 	"github.com/freshet-cdc/freshet/pkg/load"
 )
@@ -44,7 +45,7 @@ func doctor(ctx context.Context, asked string) ([]job.Finding, error) {
 	if _, err := choose(cfg, own, asked); err != nil {
 		return nil, err
 	}
-	return load.Doctor(ctx, cfg, cmp.Or(own, asked))
+	return load.Doctor(ctx, public.Of(cfg), cmp.Or(own, asked))
 }
 
 func invoke(ctx context.Context, call function.Invocation, event payload) ([]load.Report, error) {
@@ -62,7 +63,7 @@ func invoke(ctx context.Context, call function.Invocation, event payload) ([]loa
 		}
 		return nil, err
 	}
-	reports, err := load.Run(ctx, cfg, load.Options{Target: cmp.Or(own, event.Target), Logger: call.Logger})
+	reports, err := load.Run(ctx, public.Of(cfg), load.Options{Target: cmp.Or(own, event.Target), Logger: call.Logger})
 	for _, t := range targets {
 		measure(call, t.ID, reports)
 	}

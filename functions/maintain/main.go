@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"slices"
 
+	"github.com/freshet-cdc/freshet/internal/config/public"
 	"github.com/freshet-cdc/freshet/internal/deployed"
 	"github.com/freshet-cdc/freshet/internal/function"
 	"github.com/freshet-cdc/freshet/pkg/maintain"
@@ -36,7 +37,7 @@ func handle(ctx context.Context, call function.Invocation, payload json.RawMessa
 	if err != nil {
 		return nil, err
 	}
-	reports, err := maintain.Run(ctx, cfg, maintain.Options{Source: source, Logger: call.Logger, Scheduled: true})
+	reports, err := maintain.Run(ctx, public.Of(cfg), maintain.Options{Source: source, Logger: call.Logger, Scheduled: true})
 	// What fails outside any source's turn, such as the lake's own tables, would otherwise raise no alarm.
 	unexplained := err != nil && !slices.ContainsFunc(reports, failed)
 	for _, r := range reports {

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"os"
 
+	"github.com/freshet-cdc/freshet/internal/config/public"
 	"github.com/freshet-cdc/freshet/internal/deployed"
 	"github.com/freshet-cdc/freshet/internal/function"
 	"github.com/freshet-cdc/freshet/internal/machine"
@@ -31,7 +32,7 @@ func handle(ctx context.Context, call function.Invocation, payload json.RawMessa
 		Options: job.Options{Source: os.Getenv(deployed.EnvSource), Logger: call.Logger},
 		Signals: os.Getenv(deployed.EnvAsk),
 	}
-	reply, report, err := snapshot.Step(ctx, cfg, options, payload)
+	reply, report, err := snapshot.Step(ctx, public.Of(cfg), options, payload)
 	if report.Source == "" {
 		return reply, err
 	}

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"slices"
 
+	"github.com/freshet-cdc/freshet/internal/config/public"
 	"github.com/freshet-cdc/freshet/internal/deployed"
 	"github.com/freshet-cdc/freshet/internal/function"
 	"github.com/freshet-cdc/freshet/pkg/job"
@@ -45,7 +46,7 @@ func check(ctx context.Context, call function.Invocation, payload json.RawMessag
 	cfg, err := function.Config(ctx)
 	var reports []verify.Report
 	if err == nil {
-		reports, err = verify.Run(ctx, cfg, verify.Options{
+		reports, err = verify.Run(ctx, public.Of(cfg), verify.Options{
 			Options: job.Options{Source: source, Logger: call.Logger}, Table: e.Verify.Table, Repair: e.Verify.Repair, Scheduled: e.Verify.Scheduled,
 		})
 	}

@@ -15,8 +15,9 @@ import (
 	"github.com/aws/jsii-runtime-go"
 
 	"github.com/freshet-cdc/freshet/infra"
+	"github.com/freshet-cdc/freshet/internal/config"
+	"github.com/freshet-cdc/freshet/internal/config/public"
 	"github.com/freshet-cdc/freshet/internal/deployed"
-	"github.com/freshet-cdc/freshet/pkg/config"
 )
 
 func main() {
@@ -44,7 +45,7 @@ func run() (err error) {
 	if _, err := os.Stat(path); err != nil {
 		return fmt.Errorf("%w; create that file, or name a local one with -c config=PATH", err)
 	}
-	cfg, err := config.Load(context.Background(), path)
+	cfg, err := public.Load(context.Background(), path, config.Parse)
 	if err != nil {
 		return err
 	}

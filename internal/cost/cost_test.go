@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/freshet-cdc/freshet/pkg/config"
+	"github.com/freshet-cdc/freshet/internal/config"
 )
 
 func must(t *testing.T, err error) {

@@ -4,8 +4,8 @@ package cost
 import (
 	"slices"
 
+	"github.com/freshet-cdc/freshet/internal/config"
 	"github.com/freshet-cdc/freshet/internal/deployed"
-	"github.com/freshet-cdc/freshet/pkg/config"
 )
 
 // Estimate is a month of 730 hours.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/freshet-cdc/freshet/pkg/config"
+	"github.com/freshet-cdc/freshet/internal/config"
 )
 
 // addNotes says where the estimate is for something other than what the config says, or leaves something out.

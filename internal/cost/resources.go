@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/freshet-cdc/freshet/internal/config"
 	"github.com/freshet-cdc/freshet/internal/deployed"
-	"github.com/freshet-cdc/freshet/pkg/config"
 )
 
 // A test in infra holds these counts to the template.

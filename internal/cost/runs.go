@@ -3,8 +3,8 @@ package cost
 import (
 	"time"
 
+	"github.com/freshet-cdc/freshet/internal/config"
 	"github.com/freshet-cdc/freshet/internal/deployed"
-	"github.com/freshet-cdc/freshet/pkg/config"
 )
 
 // job is a month of one function's runs of one kind.

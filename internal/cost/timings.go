@@ -1,6 +1,6 @@
 package cost
 
-import "github.com/freshet-cdc/freshet/pkg/config"
+import "github.com/freshet-cdc/freshet/internal/config"
 
 // These are assumed, since nothing has been timed on AWS. docs/cost.md states them.
 const (

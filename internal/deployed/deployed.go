@@ -8,7 +8,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/freshet-cdc/freshet/pkg/config"
+	"github.com/freshet-cdc/freshet/internal/config"
 )
 
 // The variables of a function's environment. None holds a secret.

@@ -17,8 +17,9 @@ import (
 	"github.com/aws/aws-lambda-go/lambda"
 	"github.com/aws/aws-lambda-go/lambdacontext"
 
+	"github.com/freshet-cdc/freshet/internal/config"
+	"github.com/freshet-cdc/freshet/internal/config/public"
 	"github.com/freshet-cdc/freshet/internal/deployed"
-	"github.com/freshet-cdc/freshet/pkg/config"
 )
 
 // Invocation is one call of a function.
@@ -75,7 +76,7 @@ func Config(ctx context.Context) (*config.Config, error) {
 	if location == deployed.ConfigFile {
 		location = filepath.Join(root, location)
 	}
-	cfg, err := config.Load(ctx, location)
+	cfg, err := public.Load(ctx, location, config.Parse)
 	if err != nil {
 		return nil, err
 	}

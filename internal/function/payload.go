@@ -8,8 +8,8 @@ import (
 	"os"
 	"strings"
 
+	"github.com/freshet-cdc/freshet/internal/config"
 	"github.com/freshet-cdc/freshet/internal/deployed"
-	"github.com/freshet-cdc/freshet/pkg/config"
 )
 
 // Decode refuses unknown keys: a mistyped "table" would mean every table. A raw EventBridge event is an empty payload.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	settings "github.com/freshet-cdc/freshet/internal/config"
 	"github.com/freshet-cdc/freshet/pkg/config"
 	"github.com/freshet-cdc/freshet/pkg/internal/change"
 	"github.com/freshet-cdc/freshet/pkg/internal/engine"
@@ -19,14 +20,11 @@ import (
 
 // Doctor checks the source that options name, or all, with the lake and the DynamoDB table. It changes
 // nothing, and takes no lease. What is wrong is a finding: it fails only for an unknown source, or if ctx is cancelled.
-func Doctor(ctx context.Context, cfg *config.Config, options job.Options) ([]job.Finding, error) {
-	sources := cfg.Sources
-	if options.Source != "" {
-		source, err := cfg.Source(options.Source)
-		if err != nil {
-			return nil, err
-		}
-		sources = []*config.Source{source}
+func Doctor(ctx context.Context, c *config.Config, options job.Options) ([]job.Finding, error) {
+	cfg := settings.Open(c)
+	sources, err := cfg.ChosenSources(options.Source)
+	if err != nil {
+		return nil, err
 	}
 	findings, whole := []job.Finding{}, len(sources) == len(cfg.Sources)
 	var tables []exam.Table
@@ -34,7 +32,7 @@ func Doctor(ctx context.Context, cfg *config.Config, options job.Options) ([]job
 		sheet := &exam.Sheet{Source: source.ID}
 		own, listed := examine(ctx, cfg, source, sheet)
 		findings, tables = append(findings, sheet.Findings...), append(tables, own...)
-		whole = whole && listed && source.URL.Scheme != config.Snowplow
+		whole = whole && listed && source.URL.Scheme != settings.Snowplow
 	}
 	for _, t := range cfg.Targets {
 		if whole {
@@ -48,11 +46,11 @@ func Doctor(ctx context.Context, cfg *config.Config, options job.Options) ([]job
 }
 
 // examiner returns an engine that may change nothing. Its warnings would repeat the findings, so it logs none.
-func examiner(cfg *config.Config, source *config.Source, s store.Store) *engine.Engine {
+func examiner(cfg *settings.Config, source *settings.Source, s store.Store) *engine.Engine {
 	return engine.New(cfg, source, s, nil, job.Options{DryRun: io.Discard})
 }
 
-func examine(ctx context.Context, cfg *config.Config, source *config.Source, sheet *exam.Sheet) (_ []exam.Table, listed bool) {
+func examine(ctx context.Context, cfg *settings.Config, source *settings.Source, sheet *exam.Sheet) (_ []exam.Table, listed bool) {
 	var state *lake.Offset
 	s, err := store.Open(ctx, cfg.Lake)
 	if err == nil {
@@ -72,10 +70,10 @@ func examine(ctx context.Context, cfg *config.Config, source *config.Source, she
 }
 
 // examineSelection finds a target's patterns that match none of all the sources' tables.
-func examineSelection(t *config.Target, tables []exam.Table) []job.Finding {
+func examineSelection(t *settings.Target, tables []exam.Table) []job.Finding {
 	sheet := &exam.Sheet{Target: t.ID}
 	for _, pattern := range t.Tables {
-		alone := config.Target{Tables: []string{pattern}}
+		alone := settings.Target{Tables: []string{pattern}}
 		// The lake's own tables are in the database freshet.
 		if !strings.HasPrefix(pattern, "freshet.") && !slices.ContainsFunc(tables, func(t exam.Table) bool { return alone.Selects(t.Database, t.Table) }) {
 			sheet.Warn(exam.Config, change.NewFault("no source has a table that matches "+pattern, "correct the target's tables"))
@@ -99,13 +97,14 @@ type SourceTable struct {
 }
 
 // Tables lists those that a source selects. It needs only the right to read them, and does not look at the lake.
-func Tables(ctx context.Context, cfg *config.Config, id string) ([]SourceTable, error) {
+func Tables(ctx context.Context, c *config.Config, id string) ([]SourceTable, error) {
+	cfg := settings.Open(c)
 	source, err := cfg.Source(id)
 	if err != nil {
 		return nil, err
 	}
 	offline := *source
-	offline.Mode = config.ModeSnapshot
+	offline.Mode = settings.ModeSnapshot
 	e, sheet := examiner(cfg, &offline, nil), &exam.Sheet{}
 	defer e.Source.Close()
 	found, err := e.List(ctx, change.Checkpoint{}, sheet)

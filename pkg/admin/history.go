@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	settings "github.com/freshet-cdc/freshet/internal/config"
 	"github.com/freshet-cdc/freshet/pkg/config"
 	"github.com/freshet-cdc/freshet/pkg/internal/engine"
 	"github.com/freshet-cdc/freshet/pkg/internal/lake"
@@ -42,7 +43,8 @@ type HistoryOptions struct {
 
 // History returns runs, the last to end first. It writes nothing and needs no database.
 // With an error about one source, it still returns the runs of the others.
-func History(ctx context.Context, cfg *config.Config, options HistoryOptions) ([]Run, error) {
+func History(ctx context.Context, c *config.Config, options HistoryOptions) ([]Run, error) {
+	cfg := settings.Open(c)
 	var found []ledger.Run
 	sources := map[string]bool{}
 	err := engine.Each(ctx, cfg, job.Options{Source: options.Source, Logger: options.Logger}, func(e *engine.Engine) error {
@@ -70,7 +72,7 @@ func History(ctx context.Context, cfg *config.Config, options HistoryOptions) ([
 }
 
 // maintenance returns the runs of maintain, which are in the lake's files and under one id for all sources.
-func (o HistoryOptions) maintenance(ctx context.Context, cfg *config.Config, sources map[string]bool) ([]ledger.Run, error) {
+func (o HistoryOptions) maintenance(ctx context.Context, cfg *settings.Config, sources map[string]bool) ([]ledger.Run, error) {
 	s, err := store.Open(ctx, cfg.Lake)
 	if err != nil {
 		return nil, err
@@ -99,7 +101,7 @@ type history struct {
 	unreachable error
 }
 
-func historyOf(cfg *config.Config, e *engine.Engine, o *lake.Offset) *history {
+func historyOf(cfg *settings.Config, e *engine.Engine, o *lake.Offset) *history {
 	if cfg.AWS.DynamoDBTable != "" {
 		return &history{engine: e}
 	}

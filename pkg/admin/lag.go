@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
+	settings "github.com/freshet-cdc/freshet/internal/config"
 	"github.com/freshet-cdc/freshet/internal/deployed"
-	"github.com/freshet-cdc/freshet/pkg/config"
 	"github.com/freshet-cdc/freshet/pkg/internal/engine"
 	"github.com/freshet-cdc/freshet/pkg/internal/lake"
 	"github.com/freshet-cdc/freshet/pkg/internal/ledger"
@@ -23,7 +23,7 @@ const (
 
 // date says how recent the lake is. The time of the last commit does not tell:
 // an idle run commits nothing, and compaction commits without reading the log.
-func (s *SourceStatus) date(ctx context.Context, cfg *config.Config, e *engine.Engine, o *lake.Offset) error {
+func (s *SourceStatus) date(ctx context.Context, cfg *settings.Config, e *engine.Engine, o *lake.Offset) error {
 	history := historyOf(cfg, e, o)
 	runs, err := history.latest(ctx, 1)
 	if len(runs) > 0 && !readLog(runs[0]) && err == nil {
@@ -39,7 +39,7 @@ func (s *SourceStatus) date(ctx context.Context, cfg *config.Config, e *engine.E
 	if history.unreachable != nil {
 		s.HistoryError = history.unreachable.Error()
 	}
-	if o.Position.Text == "" || e.Config.Mode == config.ModeSnapshot {
+	if o.Position.Text == "" || e.Config.Mode == settings.ModeSnapshot {
 		return err
 	}
 	whole, active := o.Position.Time, o.Position.Time

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	settings "github.com/freshet-cdc/freshet/internal/config"
 	"github.com/freshet-cdc/freshet/pkg/config"
 	"github.com/freshet-cdc/freshet/pkg/internal/change"
 	"github.com/freshet-cdc/freshet/pkg/internal/engine"
@@ -43,11 +44,11 @@ type Resumed struct {
 
 // Resume releases halted tables, and has stale ones read again. It needs no
 // database. If another run has the source, the one after it carries this out.
-func Resume(ctx context.Context, cfg *config.Config, options ResumeOptions) ([]Resumed, error) {
+func Resume(ctx context.Context, c *config.Config, options ResumeOptions) ([]Resumed, error) {
 	resumed := []Resumed{}
-	err := engine.Each(ctx, cfg, options.Options, func(e *engine.Engine) error {
+	err := engine.Each(ctx, settings.Open(c), options.Options, func(e *engine.Engine) error {
 		// An archive has no snapshots, and is not read on while a table of its is stopped.
-		choices := table.Choices{NewVersion: options.NewVersion, NoSnapshot: options.NoSnapshot || e.Config.URL.Scheme == config.Snowplow}
+		choices := table.Choices{NewVersion: options.NewVersion, NoSnapshot: options.NoSnapshot || e.Config.URL.Scheme == settings.Snowplow}
 		if err := e.Unlock(ctx); err != nil {
 			return err
 		}

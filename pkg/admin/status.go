@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	settings "github.com/freshet-cdc/freshet/internal/config"
 	"github.com/freshet-cdc/freshet/pkg/config"
 	"github.com/freshet-cdc/freshet/pkg/internal/engine"
 	"github.com/freshet-cdc/freshet/pkg/internal/lake"
@@ -101,9 +102,10 @@ type TargetStatus struct {
 
 // Status describes one source, or all for an empty id. It writes nothing, and calls neither a
 // database nor a target. A status may come with an error, about its history, verify's results or a target's cursor.
-func Status(ctx context.Context, cfg *config.Config, source string) (statuses []SourceStatus, _ error) {
+func Status(ctx context.Context, c *config.Config, source string) (statuses []SourceStatus, _ error) {
+	cfg := settings.Open(c)
 	err := engine.Each(ctx, cfg, job.Options{Source: source}, func(e *engine.Engine) error {
-		targets := slices.DeleteFunc(slices.Clone(cfg.Targets), func(t *config.Target) bool { return !t.Follows(e.Config.ID) })
+		targets := slices.DeleteFunc(slices.Clone(cfg.Targets), func(t *settings.Target) bool { return !t.Follows(e.Config.ID) })
 		// In this order, no cursor is ahead of the offset file.
 		cursors, failures := make([]*lake.Cursor, len(targets)), make([]error, len(targets))
 		for i, t := range targets {
@@ -149,7 +151,7 @@ func (s *SourceStatus) addDifferences(ctx context.Context, l *lake.Lake) error {
 	return nil
 }
 
-func (s *SourceStatus) addTarget(ctx context.Context, l *lake.Lake, t *config.Target, c *lake.Cursor, o *lake.Offset) error {
+func (s *SourceStatus) addTarget(ctx context.Context, l *lake.Lake, t *settings.Target, c *lake.Cursor, o *lake.Offset) error {
 	at, err := target.Stand(ctx, l, t, c, o)
 	if err != nil {
 		return err
@@ -182,7 +184,7 @@ func describe(o *lake.Offset, t *table.Table, lag *float64) TableStatus {
 	if current := t.Current(); current != nil {
 		status.Directory, status.Key = current.Directory, current.Layout.KeyNames()
 		for _, c := range current.Layout.Columns {
-			if c.Mask != config.Drop {
+			if c.Mask != settings.Drop {
 				status.Columns = append(status.Columns, c.As)
 			}
 		}

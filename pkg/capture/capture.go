@@ -4,6 +4,7 @@ package capture
 import (
 	"context"
 
+	settings "github.com/freshet-cdc/freshet/internal/config"
 	"github.com/freshet-cdc/freshet/pkg/config"
 	"github.com/freshet-cdc/freshet/pkg/internal/engine"
 	"github.com/freshet-cdc/freshet/pkg/job"
@@ -22,8 +23,8 @@ type Options struct {
 // Run captures up to the log's head, the end of the source's window, or shortly
 // before ctx's deadline. It returns a report for each source, also with an
 // error, and leaves nothing running.
-func Run(ctx context.Context, cfg *config.Config, options Options) ([]job.Report, error) {
-	return engine.Run(ctx, cfg, options.Options, "capture", func(ctx context.Context, e *engine.Engine) error {
+func Run(ctx context.Context, c *config.Config, options Options) ([]job.Report, error) {
+	return engine.Run(ctx, settings.Open(c), options.Options, "capture", func(ctx context.Context, e *engine.Engine) error {
 		if err := e.Capture(ctx, options.Wait); err != nil || options.Signals == "" || options.DryRun != nil {
 			return err
 		}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 
+	settings "github.com/freshet-cdc/freshet/internal/config"
 	"github.com/freshet-cdc/freshet/pkg/config"
 	"github.com/freshet-cdc/freshet/pkg/internal/table"
 	"github.com/freshet-cdc/freshet/pkg/internal/target/glue"
@@ -44,7 +45,8 @@ type Section struct {
 }
 
 // Script returns a whole script, or an error and nothing.
-func Script(ctx context.Context, cfg *config.Config, options Options) ([]Section, error) {
+func Script(ctx context.Context, c *config.Config, options Options) ([]Section, error) {
+	cfg := settings.Open(c)
 	dialect, warning, err := choose(cfg, options)
 	if err != nil {
 		return nil, err

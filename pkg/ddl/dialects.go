@@ -12,7 +12,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/freshet-cdc/freshet/pkg/config"
+	settings "github.com/freshet-cdc/freshet/internal/config"
 	"github.com/freshet-cdc/freshet/pkg/internal/target/bigquery"
 	"github.com/freshet-cdc/freshet/pkg/internal/target/clickhouse"
 	"github.com/freshet-cdc/freshet/pkg/internal/target/glue"
@@ -35,17 +35,17 @@ type system struct {
 	// patterns are the characters that it takes for part of a pattern in a path, with no way to escape them.
 	patterns string
 	// shares are the types of target whose tables could be in the same schema.
-	shares  []config.TargetType
+	shares  []settings.TargetType
 	connect bool
 	open    func(script.Setup) script.Dialect
 }
 
 func systems() []system {
-	cloud, hive := []string{"", "hdfs"}, []config.TargetType{config.Glue, config.Iceberg}
+	cloud, hive := []string{"", "hdfs"}, []settings.TargetType{settings.Glue, settings.Iceberg}
 	return []system{
 		{"athena", "Athena", cloud, "*", hive, false, func(s script.Setup) script.Dialect { return glue.Athena{Setup: s} }},
 		{"bigquery", "BigQuery", cloud, "*", nil, true, func(s script.Setup) script.Dialect { return bigquery.Script{Setup: s} }},
-		{"clickhouse", "ClickHouse", nil, "*?{}", []config.TargetType{config.ClickHouse}, true, func(s script.Setup) script.Dialect { return clickhouse.Script{Setup: s} }},
+		{"clickhouse", "ClickHouse", nil, "*?{}", []settings.TargetType{settings.ClickHouse}, true, func(s script.Setup) script.Dialect { return clickhouse.Script{Setup: s} }},
 		{"duckdb", "DuckDB", []string{"hdfs"}, `\`, nil, false, func(s script.Setup) script.Dialect { return script.DuckDB{Setup: s} }},
 		{"snowflake", "Snowflake", cloud, "", nil, true, func(s script.Setup) script.Dialect { return snowflake.Script{Setup: s} }},
 		{"spark", "Spark", nil, `*?{}[]\`, hive, false, func(s script.Setup) script.Dialect { return glue.Spark{Setup: s} }},
@@ -62,10 +62,10 @@ func Dialects() (names []string) {
 }
 
 // choose also returns a warning, if the engine cannot read the lake where it is.
-func choose(cfg *config.Config, o Options) (_ script.Dialect, warning string, err error) {
+func choose(cfg *settings.Config, o Options) (_ script.Dialect, warning string, err error) {
 	i := slices.IndexFunc(systems(), func(s system) bool { return strings.EqualFold(s.name, o.Dialect) })
 	if i < 0 {
-		return nil, "", &config.Error{Cause: "there is no such dialect", Remedy: "use one of: " + strings.Join(Dialects(), ", ")}
+		return nil, "", &settings.Error{Cause: "there is no such dialect", Remedy: "use one of: " + strings.Join(Dialects(), ", ")}
 	}
 	sys, setup := systems()[i], script.Setup{}
 	if setup.Schema, err = sys.schema(cfg, o.Schema); err != nil {
@@ -87,7 +87,7 @@ func choose(cfg *config.Config, o Options) (_ script.Dialect, warning string, er
 			sys.title, map[string]string{"": "in a directory", "hdfs": "on HDFS"}[setup.Scheme()], nowhere)
 		setup.Lake = nowhere
 	case at >= 0:
-		return nil, "", &config.Error{
+		return nil, "", &settings.Error{
 			Cause:  fmt.Sprintf("%s would take the %c in the lake's location for part of a pattern", sys.title, setup.Lake[at]),
 			Remedy: "make a link to the lake, or a copy, under a plainer name, and give that as --location",
 		}
@@ -97,11 +97,11 @@ func choose(cfg *config.Config, o Options) (_ script.Dialect, warning string, er
 	return sys.open(setup), warning, nil
 }
 
-func (sys system) schema(cfg *config.Config, name string) (string, error) {
+func (sys system) schema(cfg *settings.Config, name string) (string, error) {
 	if name == "" && sys.name == "duckdb" {
 		return "", nil
 	} else if name = cmp.Or(name, defaultSchema); !regexp.MustCompile(`^[A-Za-z_]\w{0,127}$`).MatchString(name) {
-		return "", &config.Error{Cause: "not every engine takes this name for a schema", Remedy: "use up to 128 ASCII letters, digits and _, and begin with no digit"}
+		return "", &settings.Error{Cause: "not every engine takes this name for a schema", Remedy: "use up to 128 ASCII letters, digits and _, and begin with no digit"}
 	}
 	for _, t := range cfg.Targets {
 		database := t.Database
@@ -109,7 +109,7 @@ func (sys system) schema(cfg *config.Config, name string) (string, error) {
 			database = t.ClickHouse.Database
 		}
 		if slices.Contains(sys.shares, t.Type) && strings.EqualFold(database, name) {
-			return "", &config.Error{
+			return "", &settings.Error{
 				Cause:  fmt.Sprintf("the target %s keeps its tables in %s, and the script could replace them", t.ID, name),
 				Remedy: "query those, or name another with --schema",
 			}
@@ -119,14 +119,14 @@ func (sys system) schema(cfg *config.Config, name string) (string, error) {
 }
 
 // connection falls back on the storage integration of a snowflake target.
-func (sys system) connection(cfg *config.Config, name string) (string, error) {
+func (sys system) connection(cfg *settings.Config, name string) (string, error) {
 	switch {
 	case name != "" && !sys.connect:
-		return "", &config.Error{Cause: sys.title + " takes no connection", Remedy: "leave out --connection"}
+		return "", &settings.Error{Cause: sys.title + " takes no connection", Remedy: "leave out --connection"}
 	case !printable(name) || strings.Contains(name, "://"):
-		return "", &config.Error{Cause: "this is no name of a connection", Remedy: "give the name that it has in " + sys.title}
+		return "", &settings.Error{Cause: "this is no name of a connection", Remedy: "give the name that it has in " + sys.title}
 	case name != "" && sys.name == "bigquery" && !strings.Contains(name, "."):
-		return "", &config.Error{Cause: "the connection has no location", Remedy: "write it like aws-us-east-1.name"}
+		return "", &settings.Error{Cause: "the connection has no location", Remedy: "write it like aws-us-east-1.name"}
 	}
 	for _, t := range cfg.Targets {
 		if name == "" && sys.name == "snowflake" && t.Snowflake != nil && t.Snowflake.StorageIntegration != "" {
@@ -146,12 +146,12 @@ func locate(location string) (_ string, err error) {
 	case scheme == "file" && host == "" && rest != "":
 		location = rest
 	case host == "" || scheme == "file" || regexp.MustCompile(`:.*@`).MatchString(host):
-		return "", &config.Error{Cause: "this is no place for a lake", Remedy: "give --location a path, or a URL with no password such as s3a://bucket/prefix"}
+		return "", &settings.Error{Cause: "this is no place for a lake", Remedy: "give --location a path, or a URL with no password such as s3a://bucket/prefix"}
 	default:
 		location = scheme + "://" + rest
 	}
 	if err == nil && !printable(location) {
-		err = &config.Error{Cause: "the lake's location has a character that cannot be printed", Remedy: "make a link to it under a plainer name, and give that as --location"}
+		err = &settings.Error{Cause: "the lake's location has a character that cannot be printed", Remedy: "make a link to it under a plainer name, and give that as --location"}
 	}
 	return strings.TrimRight(location, "/"), err
 }

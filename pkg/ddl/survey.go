@@ -6,7 +6,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/freshet-cdc/freshet/pkg/config"
+	settings "github.com/freshet-cdc/freshet/internal/config"
 	"github.com/freshet-cdc/freshet/pkg/internal/engine"
 	"github.com/freshet-cdc/freshet/pkg/internal/lake"
 	"github.com/freshet-cdc/freshet/pkg/internal/store"
@@ -30,7 +30,7 @@ type entry struct {
 }
 
 // survey returns the chosen tables.
-func survey(ctx context.Context, cfg *config.Config, options Options) (entries []entry, _ error) {
+func survey(ctx context.Context, cfg *settings.Config, options Options) (entries []entry, _ error) {
 	// Nothing here reads the run history.
 	local := *cfg
 	local.AWS.DynamoDBTable = ""
@@ -52,7 +52,7 @@ func survey(ctx context.Context, cfg *config.Config, options Options) (entries [
 	if err != nil {
 		return nil, err
 	} else if len(entries) == 0 {
-		return nil, &config.Error{Cause: "the lake has no tables yet", Remedy: "check the lake's location, or run freshet sync first"}
+		return nil, &settings.Error{Cause: "the lake has no tables yet", Remedy: "check the lake's location, or run freshet sync first"}
 	}
 	s, err := store.Open(ctx, cfg.Lake)
 	if err != nil {

@@ -13,7 +13,7 @@ type Options struct {
 	Logger *slog.Logger
 	// Progress is called several times a second during long work, one call at a time.
 	Progress func(Progress)
-	// DryRun, if set, gets each row as a line of JSON, and nothing is stored anywhere.
+	// DryRun, if set, gets each row as a line of JSON, and nothing is stored anywhere. A job that cannot keep to that refuses it.
 	DryRun io.Writer
 }
 

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"time"
 
+	settings "github.com/freshet-cdc/freshet/internal/config"
 	"github.com/freshet-cdc/freshet/pkg/config"
 	"github.com/freshet-cdc/freshet/pkg/internal/exam"
 	"github.com/freshet-cdc/freshet/pkg/internal/lake"
@@ -21,8 +22,9 @@ const examPatience = time.Minute
 
 // Doctor checks the target with an id, or all if that is empty, and changes nothing. What is wrong
 // is a finding: it fails only for an unknown target, or if ctx is cancelled.
-func Doctor(ctx context.Context, cfg *config.Config, id string) ([]job.Finding, error) {
-	targets, err := choose(cfg.Targets, id, cfg.Target)
+func Doctor(ctx context.Context, c *config.Config, id string) ([]job.Finding, error) {
+	cfg := settings.Open(c)
+	targets, err := cfg.ChosenTargets(id)
 	if err != nil {
 		return nil, err
 	}
@@ -38,7 +40,7 @@ func Doctor(ctx context.Context, cfg *config.Config, id string) ([]job.Finding, 
 	return findings, nil
 }
 
-func examine(ctx context.Context, cfg *config.Config, t *config.Target, sheet *exam.Sheet) {
+func examine(ctx context.Context, cfg *settings.Config, t *settings.Target, sheet *exam.Sheet) {
 	ctx, cancel := context.WithTimeoutCause(ctx, examPatience,
 		fmt.Errorf("no answer in %s; check the target's address, and that the network lets this machine or function reach it", examPatience))
 	defer cancel()
@@ -46,7 +48,7 @@ func examine(ctx context.Context, cfg *config.Config, t *config.Target, sheet *e
 	if sheet.Fail(exam.Lake, err) {
 		return
 	}
-	o := &opener{location: cfg.Lake, store: s, sources: cfg.Sources, budget: target.NewBudget()}
+	o := newOpener(cfg, s)
 	if _, err := o.secret(t)(ctx); sheet.Fail(exam.Secrets, err) {
 		sheet.Skip(exam.Login, "the target is not checked without its secret")
 	} else if t.Export != nil || t.Flink != nil {
@@ -59,13 +61,13 @@ func examine(ctx context.Context, cfg *config.Config, t *config.Target, sheet *e
 			return
 		}
 	}
-	if t.Type == config.Iceberg {
+	if t.Type == settings.Iceberg {
 		sheet.Fail(exam.Writes, exam.Store(ctx, s, cfg.Lake, "_iceberg/"+t.ID+"/check"))
 		sheet.Pass(exam.Writes, "its files may be written in the lake")
 	}
 }
 
-func (o *opener) examineFiles(ctx context.Context, t *config.Target, sheet *exam.Sheet) {
+func (o *opener) examineFiles(ctx context.Context, t *settings.Target, sheet *exam.Sheet) {
 	path, open := "", o.destination(t)
 	if t.Export != nil {
 		path = t.Export.Path
@@ -85,7 +87,7 @@ func (o *opener) examineFiles(ctx context.Context, t *config.Target, sheet *exam
 	sheet.Pass(exam.Writes, path+" takes conditional writes")
 }
 
-func (o *opener) examineSystem(ctx context.Context, t *config.Target, sheet *exam.Sheet) {
+func (o *opener) examineSystem(ctx context.Context, t *settings.Target, sheet *exam.Sheet) {
 	for _, source := range o.sources {
 		opened, err := o.open(ctx, t, source, slog.New(slog.DiscardHandler))
 		if sheet.Fail(exam.Login, err) {
@@ -106,7 +108,7 @@ func (o *opener) examineSystem(ctx context.Context, t *config.Target, sheet *exa
 			closer.Close(ctx)
 		}
 		// Only BigQuery has a place for each source.
-		if sheet.Fail(exam.Login, err) || t.Type != config.BigQuery {
+		if sheet.Fail(exam.Login, err) || t.Type != settings.BigQuery {
 			return
 		}
 	}

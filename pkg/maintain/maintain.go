@@ -10,14 +10,16 @@ import (
 	"slices"
 	"time"
 
+	settings "github.com/freshet-cdc/freshet/internal/config"
 	"github.com/freshet-cdc/freshet/pkg/config"
 	"github.com/freshet-cdc/freshet/pkg/internal/lake"
 	"github.com/freshet-cdc/freshet/pkg/internal/quality"
 	"github.com/freshet-cdc/freshet/pkg/internal/reports"
 	"github.com/freshet-cdc/freshet/pkg/internal/store"
+	"github.com/freshet-cdc/freshet/pkg/internal/target"
+	"github.com/freshet-cdc/freshet/pkg/internal/target/cataloged"
 	"github.com/freshet-cdc/freshet/pkg/internal/upkeep"
 	"github.com/freshet-cdc/freshet/pkg/job"
-	"github.com/freshet-cdc/freshet/pkg/load"
 )
 
 // DefaultMinAge is the grace period, which lets a query finish with the files that it has listed.
@@ -41,15 +43,14 @@ type Report = job.Maintenance
 // evaluates the data quality checks and adds to the lake's own tables; or stops
 // shortly before ctx's deadline and leaves the rest to the next run. It returns
 // a report for each source, also with an error. A failed check is no error.
-func Run(ctx context.Context, cfg *config.Config, options Options) ([]Report, error) {
-	chosen := *cfg
-	if options.Source != "" {
-		source, err := cfg.Source(options.Source)
-		if err != nil {
-			return nil, err
-		}
-		chosen.Sources = []*config.Source{source}
+func Run(ctx context.Context, c *config.Config, options Options) ([]Report, error) {
+	cfg := settings.Open(c)
+	sources, err := cfg.ChosenSources(options.Source)
+	if err != nil {
+		return nil, err
 	}
+	chosen := *cfg
+	chosen.Sources = sources
 	s, err := store.Open(ctx, cfg.Lake)
 	if err != nil {
 		return nil, err
@@ -67,15 +68,11 @@ func Run(ctx context.Context, cfg *config.Config, options Options) ([]Report, er
 		failures = append(failures, fmt.Errorf("the history and quality tables: %w", err))
 	}
 	// The others have nothing to tidy, and may be where the function cannot reach.
-	chosen.Targets = slices.DeleteFunc(slices.Clone(cfg.Targets), func(t *config.Target) bool { return !t.InGlue() })
+	chosen.Targets = slices.DeleteFunc(slices.Clone(cfg.Targets), func(t *settings.Target) bool { return !t.InGlue() })
 	if len(chosen.Targets) > 0 {
-		// Even a scheduled run waits, since it may meet the scheduled load every time, and that does not tidy.
-		loads, err := load.Run(ctx, &chosen, load.Options{
-			Logger: options.Logger, Wait: true,
-			Tidy: true, MinAge: *cmp.Or(options.MinAge, new(DefaultMinAge)), Scheduled: options.Scheduled,
-		})
+		loads, err := r.tidy(ctx)
 		for i := range all {
-			all[i].Targets = slices.DeleteFunc(slices.Clone(loads), func(l load.Report) bool { return l.Source != all[i].Source })
+			all[i].Targets = slices.DeleteFunc(slices.Clone(loads), func(l job.Load) bool { return l.Source != all[i].Source })
 		}
 		failures = append(failures, err)
 	}
@@ -85,13 +82,13 @@ func Run(ctx context.Context, cfg *config.Config, options Options) ([]Report, er
 type run struct {
 	Options
 	// config has only the chosen sources.
-	config *config.Config
+	config *settings.Config
 	store  store.Store
 	// begun means that some source has committed. Until then nothing is written.
 	begun bool
 }
 
-func (r *run) keep(ctx context.Context, source *config.Source) (Report, error) {
+func (r *run) keep(ctx context.Context, source *settings.Source) (Report, error) {
 	ctx, cancel := share(ctx, r.Scheduled)
 	defer cancel()
 	keeper := upkeep.Keeper{
@@ -101,7 +98,7 @@ func (r *run) keep(ctx context.Context, source *config.Source) (Report, error) {
 	return keeper.Maintain(ctx)
 }
 
-func (r *run) maintain(ctx context.Context, source *config.Source) (Report, error) {
+func (r *run) maintain(ctx context.Context, source *settings.Source) (Report, error) {
 	l, started := lake.New(r.store, source.ID), time.Now()
 	report, err := r.keep(ctx, source)
 
@@ -124,6 +121,24 @@ func (r *run) maintain(ctx context.Context, source *config.Source) (Report, erro
 	return report, err
 }
 
+// tidy loads the targets, and has each do its own maintenance.
+func (r *run) tidy(ctx context.Context) ([]job.Load, error) {
+	// Even a scheduled run waits, since it may meet the scheduled load every time, and that does not tidy.
+	all := target.All{
+		Config: r.config, Logger: r.Logger, Wait: true,
+		Tidy: &target.Tidying{Grace: *cmp.Or(r.MinAge, new(DefaultMinAge)), Scheduled: r.Scheduled},
+	}
+	return all.Run(ctx, func(s store.Store) target.Load {
+		budget := target.NewBudget()
+		return func(ctx context.Context, f *target.Follower, _ *settings.Source) (_ job.Load, err error) {
+			if f.Target, err = cataloged.Open(ctx, f.Config, s, r.config.Lake, budget, f.Logger); err != nil {
+				return job.Load{}, err
+			}
+			return f.Run(ctx)
+		}
+	})
+}
+
 // report adds to the lake's own tables, and compacts them like a source's.
 func (r *run) report(ctx context.Context) error {
 	if !r.begun {
@@ -131,7 +146,7 @@ func (r *run) report(ctx context.Context) error {
 	}
 	reporter := reports.Reporter{Store: r.store, Config: r.config, Logger: r.Logger, Wait: !r.Scheduled}
 	err := reporter.Run(ctx)
-	kept, failure := r.keep(ctx, &config.Source{ID: lake.Reports})
+	kept, failure := r.keep(ctx, &settings.Source{ID: lake.Reports})
 	for _, path := range kept.Lost {
 		r.Logger.Warn("a file of the history and quality tables is missing or damaged; restore it", "file", path)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	settings "github.com/freshet-cdc/freshet/internal/config"
 	"github.com/freshet-cdc/freshet/pkg/admin"
 	"github.com/freshet-cdc/freshet/pkg/config"
 	"github.com/freshet-cdc/freshet/pkg/job"
@@ -18,17 +19,18 @@ type DoctorOptions struct {
 }
 
 // Doctor checks the source that options name, or all, and then every target. It changes nothing.
-func Doctor(ctx context.Context, cfg *config.Config, options DoctorOptions) ([]job.Finding, error) {
+func Doctor(ctx context.Context, c *config.Config, options DoctorOptions) ([]job.Finding, error) {
+	cfg := settings.Open(c)
 	var findings, targets []job.Finding
 	var err error
 	if options.Deployed {
 		findings, err = askFunctions(ctx, cfg, options.Source)
-	} else if findings, err = admin.Doctor(ctx, cfg, options.Options); err == nil {
-		targets, err = load.Doctor(ctx, cfg, "")
+	} else if findings, err = admin.Doctor(ctx, c, options.Options); err == nil {
+		targets, err = load.Doctor(ctx, c, "")
 	}
 	// A source's checks may also find something about a target.
 	place := func(f job.Finding) int {
-		return slices.IndexFunc(cfg.Targets, func(t *config.Target) bool { return t.ID == f.Target })
+		return slices.IndexFunc(cfg.Targets, func(t *settings.Target) bool { return t.ID == f.Target })
 	}
 	findings = append(findings, targets...)
 	slices.SortStableFunc(findings, func(a, b job.Finding) int { return place(a) - place(b) })

@@ -11,8 +11,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/lambda"
 	"golang.org/x/sync/errgroup"
 
+	settings "github.com/freshet-cdc/freshet/internal/config"
 	"github.com/freshet-cdc/freshet/internal/deployed"
-	"github.com/freshet-cdc/freshet/pkg/config"
 	"github.com/freshet-cdc/freshet/pkg/internal/change"
 	"github.com/freshet-cdc/freshet/pkg/internal/exam"
 	"github.com/freshet-cdc/freshet/pkg/internal/store/awsconf"
@@ -27,17 +27,14 @@ type stack struct {
 	functions map[string]string
 }
 
-func askFunctions(ctx context.Context, cfg *config.Config, only string) ([]job.Finding, error) {
-	var sheets []*exam.Sheet
-	for _, source := range cfg.Sources {
-		sheets = append(sheets, &exam.Sheet{Source: source.ID})
+func askFunctions(ctx context.Context, cfg *settings.Config, only string) ([]job.Finding, error) {
+	sources, err := cfg.ChosenSources(only)
+	if err != nil {
+		return nil, err
 	}
-	if only != "" {
-		source, err := cfg.Source(only)
-		if err != nil {
-			return nil, err
-		}
-		sheets = []*exam.Sheet{{Source: source.ID}}
+	var sheets []*exam.Sheet
+	for _, source := range sources {
+		sheets = append(sheets, &exam.Sheet{Source: source.ID})
 	}
 	for _, t := range cfg.Targets {
 		sheets = append(sheets, &exam.Sheet{Target: t.ID})
@@ -66,13 +63,13 @@ func askFunctions(ctx context.Context, cfg *config.Config, only string) ([]job.F
 
 // findStack goes by the functions' own settings, since a stack's outputs have other names in each app that uses the construct.
 func findStack(ctx context.Context, name string) (*stack, error) {
-	settings, err := awsconf.Load(ctx)
+	account, err := awsconf.Load(ctx)
 	if err != nil {
 		return nil, err
 	}
 	s := &stack{name: name, functions: map[string]string{}}
 	// A function may take longer to reply than other requests are given.
-	s.client = lambda.NewFromConfig(settings, func(o *lambda.Options) { o.HTTPClient = awshttp.NewBuildableClient() })
+	s.client = lambda.NewFromConfig(account, func(o *lambda.Options) { o.HTTPClient = awshttp.NewBuildableClient() })
 	for pages := lambda.NewListFunctionsPaginator(s.client, &lambda.ListFunctionsInput{}); pages.HasMorePages(); {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
@@ -85,7 +82,7 @@ func findStack(ctx context.Context, name string) (*stack, error) {
 		}
 	}
 	if len(s.functions) == 0 {
-		return nil, fmt.Errorf("%s has no function of stack %s; run cdk deploy, or check aws.stack, AWS_REGION and AWS_PROFILE", settings.Region, name)
+		return nil, fmt.Errorf("%s has no function of stack %s; run cdk deploy, or check aws.stack, AWS_REGION and AWS_PROFILE", account.Region, name)
 	}
 	return s, nil
 }

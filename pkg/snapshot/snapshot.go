@@ -4,6 +4,7 @@ package snapshot
 import (
 	"context"
 
+	settings "github.com/freshet-cdc/freshet/internal/config"
 	"github.com/freshet-cdc/freshet/pkg/config"
 	"github.com/freshet-cdc/freshet/pkg/internal/engine"
 	"github.com/freshet-cdc/freshet/pkg/job"
@@ -22,9 +23,10 @@ type Options struct {
 // for. With none outstanding or asked for, it reads every table of a source in
 // snapshot mode, and in cdc mode those never read. It captures the log as it
 // goes, since only that admits a snapshot's rows to the lake.
-func Run(ctx context.Context, cfg *config.Config, options Options) ([]job.Report, error) {
+func Run(ctx context.Context, c *config.Config, options Options) ([]job.Report, error) {
+	cfg := settings.Open(c)
 	return engine.Run(ctx, cfg, options.Options, "snapshot", func(ctx context.Context, e *engine.Engine) error {
-		if e.Config.URL.Scheme != config.Snowplow {
+		if e.Config.URL.Scheme != settings.Snowplow {
 			return e.Snapshot(ctx, options.Table, options.Where)
 		}
 		if options.Source != "" || options.Table != "" || len(cfg.Sources) == 1 {
@@ -36,5 +38,5 @@ func Run(ctx context.Context, cfg *config.Config, options Options) ([]job.Report
 }
 
 func errArchive() error {
-	return &config.Error{Cause: "an archive of Snowplow events has no tables to take a snapshot of", Remedy: "sync and capture read all of it"}
+	return &settings.Error{Cause: "an archive of Snowplow events has no tables to take a snapshot of", Remedy: "sync and capture read all of it"}
 }

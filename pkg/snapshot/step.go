@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 
+	settings "github.com/freshet-cdc/freshet/internal/config"
 	"github.com/freshet-cdc/freshet/internal/machine"
 	"github.com/freshet-cdc/freshet/pkg/config"
 	"github.com/freshet-cdc/freshet/pkg/internal/engine"
@@ -24,7 +25,8 @@ type StepOptions struct {
 // Step carries out one task of a deployment's state machine, before ctx's
 // deadline. The payload and the reply are the machine's own affair. The report
 // has no Source unless the step may have committed.
-func Step(ctx context.Context, cfg *config.Config, options StepOptions, payload json.RawMessage) (reply json.RawMessage, report job.Report, err error) {
+func Step(ctx context.Context, c *config.Config, options StepOptions, payload json.RawMessage) (reply json.RawMessage, report job.Report, err error) {
+	cfg := settings.Open(c)
 	var task machine.Task
 	if err := json.Unmarshal(payload, &task); err != nil || task.Execution == "" {
 		return nil, report, errors.New("this payload is not from the snapshot state machine; start an execution of that, and it calls this function")
@@ -50,7 +52,7 @@ func Step(ctx context.Context, cfg *config.Config, options StepOptions, payload 
 	return reply, report, err
 }
 
-func read(ctx context.Context, cfg *config.Config, options StepOptions, task machine.Task) (json.RawMessage, error) {
+func read(ctx context.Context, cfg *settings.Config, options StepOptions, task machine.Task) (json.RawMessage, error) {
 	var result machine.Result
 	options.Source = task.Source
 	err := engine.Each(ctx, cfg, options.Options, func(e *engine.Engine) (err error) {
@@ -64,7 +66,7 @@ func read(ctx context.Context, cfg *config.Config, options StepOptions, task mac
 }
 
 // plan takes the sources in turn. What goes wrong with one is put in the round, so that the others still get theirs.
-func plan(ctx context.Context, cfg *config.Config, options StepOptions, round *machine.Round) (report job.Report, _ error) {
+func plan(ctx context.Context, cfg *settings.Config, options StepOptions, round *machine.Round) (report job.Report, _ error) {
 	input, sources, err := chosen(cfg, round.Input)
 	if err != nil {
 		round.Fail(err.Error())
@@ -87,7 +89,7 @@ func plan(ctx context.Context, cfg *config.Config, options StepOptions, round *m
 	}
 	options.Source = round.Source
 	err = engine.Each(ctx, cfg, options.Options, func(e *engine.Engine) error {
-		if e.Config.URL.Scheme == config.Snowplow {
+		if e.Config.URL.Scheme == settings.Snowplow {
 			if round.Next = machine.Done; !input.Automatic && (input.Source != "" || len(sources) == 1) {
 				round.Fail(fmt.Sprintf("source %s: %v", e.Config.ID, errArchive()))
 			}
@@ -117,7 +119,7 @@ func moveOn(round *machine.Round, sources []string) {
 }
 
 // chosen returns an execution's input, and the ids of the sources that it is about.
-func chosen(cfg *config.Config, text json.RawMessage) (input machine.Input, ids []string, err error) {
+func chosen(cfg *settings.Config, text json.RawMessage) (input machine.Input, ids []string, err error) {
 	if input, err = machine.ParseInput(text); err != nil {
 		return input, nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	settings "github.com/freshet-cdc/freshet/internal/config"
 	"github.com/freshet-cdc/freshet/pkg/config"
 	"github.com/freshet-cdc/freshet/pkg/internal/compare"
 	"github.com/freshet-cdc/freshet/pkg/internal/engine"
@@ -28,13 +29,13 @@ type Report = job.Verification
 
 // Run checks the tables, or stops shortly before ctx's deadline and leaves the rest
 // to the next run. It captures as it goes. Finding a difference is no error.
-func Run(ctx context.Context, cfg *config.Config, options Options) ([]Report, error) {
+func Run(ctx context.Context, c *config.Config, options Options) ([]Report, error) {
 	reports := []Report{}
 	if options.DryRun != nil {
-		return reports, &config.Error{Cause: "verify has to capture, and so has no dry run", Remedy: "leave out the repair, and it mends nothing"}
+		return reports, &settings.Error{Cause: "verify has to capture, and so has no dry run", Remedy: "leave out the repair, and it mends nothing"}
 	}
-	err := engine.Each(ctx, cfg, options.Options, func(e *engine.Engine) error {
-		if e.Config.URL.Scheme == config.Snowplow {
+	err := engine.Each(ctx, settings.Open(c), options.Options, func(e *engine.Engine) error {
+		if e.Config.URL.Scheme == settings.Snowplow {
 			report, err := passOver(ctx, e, options)
 			reports = append(reports, report)
 			return err

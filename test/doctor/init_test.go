@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/freshet-cdc/freshet/internal/config"
 	"github.com/freshet-cdc/freshet/internal/rig"
 	"github.com/freshet-cdc/freshet/pkg/admin"
-	"github.com/freshet-cdc/freshet/pkg/config"
 	"github.com/freshet-cdc/freshet/test/internal/drive"
 )
 

@@ -20,7 +20,7 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/freshet-cdc/freshet/pkg/config"
+	"github.com/freshet-cdc/freshet/internal/config"
 	"github.com/freshet-cdc/freshet/pkg/internal/change"
 	"github.com/freshet-cdc/freshet/pkg/internal/engine"
 	"github.com/freshet-cdc/freshet/pkg/internal/lake"

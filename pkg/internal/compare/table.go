@@ -9,7 +9,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/freshet-cdc/freshet/pkg/config"
+	"github.com/freshet-cdc/freshet/internal/config"
 	"github.com/freshet-cdc/freshet/pkg/internal/change"
 	"github.com/freshet-cdc/freshet/pkg/internal/engine"
 	"github.com/freshet-cdc/freshet/pkg/internal/lake"

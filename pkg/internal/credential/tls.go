@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/freshet-cdc/freshet/pkg/config"
+	"github.com/freshet-cdc/freshet/internal/config"
 )
 
 // TLS returns the settings that a URL's tls= and ca= ask for, or nil if it has TLS off.

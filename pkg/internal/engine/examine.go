@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/freshet-cdc/freshet/pkg/config"
+	"github.com/freshet-cdc/freshet/internal/config"
 	"github.com/freshet-cdc/freshet/pkg/internal/change"
 	"github.com/freshet-cdc/freshet/pkg/internal/exam"
 	"github.com/freshet-cdc/freshet/pkg/internal/lake"

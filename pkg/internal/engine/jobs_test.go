@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/freshet-cdc/freshet/internal/config/public"
 	"github.com/freshet-cdc/freshet/pkg/capture"
 	"github.com/freshet-cdc/freshet/pkg/job"
 	"github.com/freshet-cdc/freshet/pkg/pipeline"
@@ -29,7 +30,7 @@ func TestOverlappingSyncsReadEachRowOnce(t *testing.T) {
 	var running sync.WaitGroup
 	for range 3 {
 		running.Go(func() {
-			if reports, err := pipeline.Sync(t.Context(), s.config, options); err != nil || len(reports[0].Pending) > 0 {
+			if reports, err := pipeline.Sync(t.Context(), public.Of(s.config), options); err != nil || len(reports[0].Pending) > 0 {
 				t.Errorf("got %+v, %v", reports, err)
 			}
 		})
@@ -46,7 +47,7 @@ func TestABrokenLedgerIsReportedAndHoldsUpNoRows(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(s.Dir, "_freshet/erp/ledger/offset.json"), []byte("{"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	_, err := snapshot.Run(t.Context(), s.config, snapshot.Options{Table: "t"})
+	_, err := snapshot.Run(t.Context(), public.Of(s.config), snapshot.Options{Table: "t"})
 	if ops := s.Ops(t, s.directory("t")); err == nil || !strings.Contains(err.Error(), "stats and history") || ops != "r=2 t=1" {
 		t.Errorf("got %v and %s, want the ledger's error and a second snapshot", err, ops)
 	}
@@ -63,10 +64,10 @@ func TestDDLThatSpoilsNoChunkKeepsThem(t *testing.T) {
 		// The run is interrupted in its third chunk, and a capture admits the first two.
 		ctx, cancel := context.WithCancel(t.Context())
 		logger := slog.New(slog.NewTextHandler(&chunkCounter{left: 3, reached: cancel}, &slog.HandlerOptions{Level: slog.LevelDebug}))
-		if _, err := pipeline.Sync(ctx, s.config, job.Options{Logger: logger}); !errors.Is(err, context.Canceled) {
+		if _, err := pipeline.Sync(ctx, public.Of(s.config), job.Options{Logger: logger}); !errors.Is(err, context.Canceled) {
 			t.Fatal(err)
 		}
-		if _, err := capture.Run(t.Context(), s.config, capture.Options{}); err != nil || s.Ops(t, s.directory("t")) != "r=4" {
+		if _, err := capture.Run(t.Context(), public.Of(s.config), capture.Options{}); err != nil || s.Ops(t, s.directory("t")) != "r=4" {
 			t.Fatalf("got %v and %s, want half a snapshot", err, s.Ops(t, s.directory("t")))
 		}
 		s.session.Exec(t, statement)

@@ -6,8 +6,9 @@ import (
 	"testing"
 
 	"github.com/freshet-cdc/freshet/internal/audit"
+	"github.com/freshet-cdc/freshet/internal/config"
+	"github.com/freshet-cdc/freshet/internal/config/public"
 	"github.com/freshet-cdc/freshet/internal/rig"
-	"github.com/freshet-cdc/freshet/pkg/config"
 	"github.com/freshet-cdc/freshet/pkg/job"
 	"github.com/freshet-cdc/freshet/pkg/pipeline"
 )
@@ -62,7 +63,7 @@ func (s *pipe) configure(t *testing.T, settings string) {
 
 func (s *pipe) sync(t *testing.T) job.Report {
 	t.Helper()
-	reports, err := pipeline.Sync(t.Context(), s.config, job.Options{})
+	reports, err := pipeline.Sync(t.Context(), public.Of(s.config), job.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/freshet-cdc/freshet/internal/audit"
+	"github.com/freshet-cdc/freshet/internal/config/public"
 	"github.com/freshet-cdc/freshet/pkg/admin"
 	"github.com/freshet-cdc/freshet/pkg/internal/engine"
 )
@@ -124,7 +125,7 @@ func (m *model) job(t *testing.T, f *faulty, name string, do func(context.Contex
 func (m *model) resume(t *testing.T) {
 	options := admin.ResumeOptions{NewVersion: m.random.IntN(3) == 0}
 	m.story = append(m.story, fmt.Sprint("-- resume, new version: ", options.NewVersion))
-	if _, err := admin.Resume(t.Context(), m.config, options); err != nil {
+	if _, err := admin.Resume(t.Context(), public.Of(m.config), options); err != nil {
 		t.Fatal(err)
 	}
 }

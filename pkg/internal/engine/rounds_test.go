@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/freshet-cdc/freshet/internal/config/public"
 	"github.com/freshet-cdc/freshet/internal/machine"
 	"github.com/freshet-cdc/freshet/pkg/capture"
 	"github.com/freshet-cdc/freshet/pkg/internal/lake"
@@ -40,7 +41,7 @@ func step[Payload, Reply any](e *execution, payload Payload, reply *Reply) {
 	ctx, cancel := context.WithTimeout(e.t.Context(), e.timeout)
 	defer cancel()
 	text, _ := json.Marshal(payload)
-	text, _, err := snapshot.Step(ctx, e.shop.config, snapshot.StepOptions{Signals: e.signals}, text)
+	text, _, err := snapshot.Step(ctx, public.Of(e.shop.config), snapshot.StepOptions{Signals: e.signals}, text)
 	if *reply = *new(Reply); err != nil || json.Unmarshal(text, reply) != nil {
 		e.t.Fatalf("got %s, %v", text, err)
 	}
@@ -159,7 +160,7 @@ func TestOneRunAtATimeReadsTheTables(t *testing.T) {
 	waiting := errors.New("it waited")
 	ctx, cancel := context.WithTimeoutCause(t.Context(), 3*time.Second, waiting)
 	defer cancel()
-	if _, err := pipeline.Sync(ctx, s.config, job.Options{}); !errors.Is(err, waiting) {
+	if _, err := pipeline.Sync(ctx, public.Of(s.config), job.Options{}); !errors.Is(err, waiting) {
 		t.Errorf("the CLI got %v", err)
 	}
 	s.wantOps(t, "")
@@ -287,7 +288,7 @@ func TestCaptureAsksUntilSnapshotsMove(t *testing.T) {
 	signals := filepath.Join(t.TempDir(), "signals")
 	tick := func(what string, asks, stalled bool) {
 		t.Helper()
-		reports, err := capture.Run(t.Context(), s.config, capture.Options{Signals: signals})
+		reports, err := capture.Run(t.Context(), public.Of(s.config), capture.Options{Signals: signals})
 		if err != nil || signalled(t, signals) != asks || reports[0].SnapshotStalled != stalled {
 			t.Fatalf("%s: want an ask %v and stalled %v, got %+v, %v", what, asks, stalled, reports, err)
 		}

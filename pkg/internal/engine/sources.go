@@ -4,7 +4,7 @@ import (
 	"context"
 	"log/slog"
 
-	"github.com/freshet-cdc/freshet/pkg/config"
+	"github.com/freshet-cdc/freshet/internal/config"
 	"github.com/freshet-cdc/freshet/pkg/internal/change"
 	"github.com/freshet-cdc/freshet/pkg/internal/credential"
 	"github.com/freshet-cdc/freshet/pkg/internal/source"

@@ -14,6 +14,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/freshet-cdc/freshet/internal/config/public"
 	"github.com/freshet-cdc/freshet/internal/rig"
 	"github.com/freshet-cdc/freshet/pkg/internal/change"
 	"github.com/freshet-cdc/freshet/pkg/internal/compare"
@@ -24,7 +25,7 @@ import (
 	"github.com/freshet-cdc/freshet/pkg/internal/table"
 	"github.com/freshet-cdc/freshet/pkg/internal/upkeep"
 	"github.com/freshet-cdc/freshet/pkg/job"
-	"github.com/freshet-cdc/freshet/pkg/maintain"
+	"github.com/freshet-cdc/freshet/pkg/pipeline"
 )
 
 // watched is a store that calls a hook before each reading of a table's file, and fails with its error.
@@ -138,7 +139,7 @@ func TestAnErasureNamesWhatAnOldVersionKeeps(t *testing.T) {
 		s.sync(t)
 		key := rig.DuckDB(t, "SELECT id::VARCHAR FROM read_parquet('"+s.Dir+"/"+s.directory("t")+"_v*/*/*.parquet')").Text()[0][0]
 		s.session.Exec(t, "DELETE FROM t")
-		erased, err := maintain.Erase(t.Context(), s.config, maintain.EraseOptions{Options: job.Options{Source: "erp"}, Table: "t", Key: []string{key}})
+		erased, err := pipeline.Erase(t.Context(), public.Of(s.config), pipeline.EraseOptions{Options: job.Options{Source: "erp"}, Table: "t", Key: []string{key}})
 		if err != nil || len(erased.Left) != 1 || !strings.Contains(erased.Left[0], want) {
 			t.Errorf("after %s the erasure ended with %+v and %v", alteration, erased, err)
 		}

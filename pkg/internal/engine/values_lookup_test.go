@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/freshet-cdc/freshet/internal/config/public"
 	"github.com/freshet-cdc/freshet/internal/rig"
 	"github.com/freshet-cdc/freshet/pkg/job"
 	"github.com/freshet-cdc/freshet/pkg/pipeline"
@@ -17,7 +18,7 @@ func (s *shop) runsOutOfTime(t *testing.T, says string) {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), 6*time.Second)
 	defer cancel()
-	if _, err := pipeline.Sync(ctx, s.config, job.Options{}); ctx.Err() != nil || !strings.Contains(fmt.Sprint(err), says) {
+	if _, err := pipeline.Sync(ctx, public.Of(s.config), job.Options{}); ctx.Err() != nil || !strings.Contains(fmt.Sprint(err), says) {
 		t.Errorf("the run ended with %v, and its context with %v", err, ctx.Err())
 	}
 	if ops := s.Ops(t, s.directory("t")); strings.Contains(ops, "u") {

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/freshet-cdc/freshet/internal/audit"
+	"github.com/freshet-cdc/freshet/internal/config/public"
 	"github.com/freshet-cdc/freshet/internal/rig"
 	"github.com/freshet-cdc/freshet/internal/sample"
 	"github.com/freshet-cdc/freshet/pkg/job"
@@ -15,7 +16,7 @@ import (
 
 func (s *pipe) runVerify(t *testing.T, repair bool) job.Verification {
 	t.Helper()
-	reports, err := verify.Run(t.Context(), s.config, verify.Options{Repair: repair})
+	reports, err := verify.Run(t.Context(), public.Of(s.config), verify.Options{Repair: repair})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -3,7 +3,7 @@ package quality
 import (
 	"fmt"
 
-	"github.com/freshet-cdc/freshet/pkg/config"
+	"github.com/freshet-cdc/freshet/internal/config"
 	"github.com/freshet-cdc/freshet/pkg/internal/table"
 )
 

@@ -10,7 +10,7 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/freshet-cdc/freshet/pkg/config"
+	"github.com/freshet-cdc/freshet/internal/config"
 	"github.com/freshet-cdc/freshet/pkg/internal/lake"
 	"github.com/freshet-cdc/freshet/pkg/internal/ledger"
 	"github.com/freshet-cdc/freshet/pkg/internal/quality"

@@ -4,7 +4,7 @@ package source
 import (
 	"log/slog"
 
-	"github.com/freshet-cdc/freshet/pkg/config"
+	"github.com/freshet-cdc/freshet/internal/config"
 	"github.com/freshet-cdc/freshet/pkg/internal/credential"
 )
 

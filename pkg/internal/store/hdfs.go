@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/freshet-cdc/freshet/pkg/internal/store/hadoop"
+	"github.com/freshet-cdc/freshet/internal/hadoop"
 )
 
 // hdfsAttempts bounds how often a call starts again because others changed its key.

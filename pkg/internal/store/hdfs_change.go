@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/freshet-cdc/freshet/pkg/internal/store/hadoop"
+	"github.com/freshet-cdc/freshet/internal/hadoop"
 )
 
 const (

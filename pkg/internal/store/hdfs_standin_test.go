@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/freshet-cdc/freshet/pkg/internal/store/hadoop"
+	"github.com/freshet-cdc/freshet/internal/hadoop"
 )
 
 // nameNode stands in for HDFS as its client shows it. TestStandInAgreesWithHDFS holds it to the real one.

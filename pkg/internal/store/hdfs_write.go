@@ -8,7 +8,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/freshet-cdc/freshet/pkg/internal/store/hadoop"
+	"github.com/freshet-cdc/freshet/internal/hadoop"
 )
 
 // hdfsUpload is a change's file on its way to a key.

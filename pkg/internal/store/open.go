@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/freshet-cdc/freshet/pkg/internal/store/hadoop"
+	"github.com/freshet-cdc/freshet/internal/hadoop"
 )
 
 const defaultLeaseTTL = 30 * time.Second

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/freshet-cdc/freshet/pkg/config"
+	"github.com/freshet-cdc/freshet/internal/config"
 )
 
 // Snapshot is a reading of a table that has been decided on and is not finished.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/freshet-cdc/freshet/pkg/config"
+	"github.com/freshet-cdc/freshet/internal/config"
 	"github.com/freshet-cdc/freshet/pkg/internal/lake"
 	"github.com/freshet-cdc/freshet/pkg/internal/scan"
 	"github.com/freshet-cdc/freshet/pkg/internal/table"

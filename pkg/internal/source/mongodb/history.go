@@ -10,7 +10,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
-	"github.com/freshet-cdc/freshet/pkg/config"
+	"github.com/freshet-cdc/freshet/internal/config"
 	"github.com/freshet-cdc/freshet/pkg/internal/change"
 )
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/freshet-cdc/freshet/pkg/config"
+	"github.com/freshet-cdc/freshet/internal/config"
 	"github.com/freshet-cdc/freshet/pkg/internal/change"
 	"github.com/freshet-cdc/freshet/pkg/internal/source/mysql/binlog"
 	"github.com/freshet-cdc/freshet/pkg/internal/source/mysql/catalog"

@@ -7,7 +7,7 @@ import (
 	"maps"
 	"time"
 
-	"github.com/freshet-cdc/freshet/pkg/config"
+	"github.com/freshet-cdc/freshet/internal/config"
 	"github.com/freshet-cdc/freshet/pkg/internal/change"
 	"github.com/freshet-cdc/freshet/pkg/internal/source/postgres/catalog"
 	"github.com/freshet-cdc/freshet/pkg/internal/source/postgres/wire"

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/freshet-cdc/freshet/internal/audit"
+	"github.com/freshet-cdc/freshet/internal/config"
 	"github.com/freshet-cdc/freshet/internal/rig"
-	"github.com/freshet-cdc/freshet/pkg/config"
 	"github.com/freshet-cdc/freshet/pkg/internal/engine"
 	"github.com/freshet-cdc/freshet/pkg/internal/ledger"
 	"github.com/freshet-cdc/freshet/pkg/internal/source/snowplow"

@@ -9,7 +9,7 @@ import (
 	"hash"
 	"strings"
 
-	"github.com/freshet-cdc/freshet/pkg/config"
+	"github.com/freshet-cdc/freshet/internal/config"
 )
 
 // rule is a mask, with the part of its dotted path that has yet to be matched.

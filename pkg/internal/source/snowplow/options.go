@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/freshet-cdc/freshet/pkg/config"
+	"github.com/freshet-cdc/freshet/internal/config"
 )
 
 // checkOptions refuses a name that no event can have, since a mask that misses would publish what it is meant to hide.

@@ -20,8 +20,8 @@ import (
 	"google.golang.org/api/iterator"
 	"google.golang.org/api/option"
 
+	"github.com/freshet-cdc/freshet/internal/config"
 	"github.com/freshet-cdc/freshet/internal/rig"
-	"github.com/freshet-cdc/freshet/pkg/config"
 	"github.com/freshet-cdc/freshet/pkg/internal/credential/google"
 	"github.com/freshet-cdc/freshet/pkg/internal/target"
 	"github.com/freshet-cdc/freshet/pkg/internal/target/targettest"

@@ -8,7 +8,7 @@ import (
 
 	"cloud.google.com/go/bigquery"
 
-	"github.com/freshet-cdc/freshet/pkg/config"
+	"github.com/freshet-cdc/freshet/internal/config"
 	"github.com/freshet-cdc/freshet/pkg/internal/change"
 	"github.com/freshet-cdc/freshet/pkg/internal/target/targettest"
 )

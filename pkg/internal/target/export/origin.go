@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/freshet-cdc/freshet/pkg/config"
+	"github.com/freshet-cdc/freshet/internal/config"
 	"github.com/freshet-cdc/freshet/pkg/internal/change"
 	"github.com/freshet-cdc/freshet/pkg/internal/lake"
 )

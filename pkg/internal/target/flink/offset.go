@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/freshet-cdc/freshet/pkg/config"
+	"github.com/freshet-cdc/freshet/internal/config"
 	"github.com/freshet-cdc/freshet/pkg/internal/lake"
 	"github.com/freshet-cdc/freshet/pkg/internal/store"
 	"github.com/freshet-cdc/freshet/pkg/internal/table"

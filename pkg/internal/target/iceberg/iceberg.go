@@ -19,7 +19,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 
-	"github.com/freshet-cdc/freshet/pkg/config"
+	"github.com/freshet-cdc/freshet/internal/config"
 	"github.com/freshet-cdc/freshet/pkg/internal/lake"
 	"github.com/freshet-cdc/freshet/pkg/internal/store"
 	"github.com/freshet-cdc/freshet/pkg/internal/target"

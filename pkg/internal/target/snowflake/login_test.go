@@ -14,8 +14,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/freshet-cdc/freshet/internal/config"
 	"github.com/freshet-cdc/freshet/internal/rig/snowflakeaccount"
-	"github.com/freshet-cdc/freshet/pkg/config"
 )
 
 func newKey(t *testing.T) *rsa.PrivateKey {

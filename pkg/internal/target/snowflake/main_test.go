@@ -14,9 +14,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/freshet-cdc/freshet/internal/config"
 	"github.com/freshet-cdc/freshet/internal/rig"
 	"github.com/freshet-cdc/freshet/internal/rig/snowflakeaccount"
-	"github.com/freshet-cdc/freshet/pkg/config"
 	"github.com/freshet-cdc/freshet/pkg/internal/change"
 	"github.com/freshet-cdc/freshet/pkg/internal/target"
 	"github.com/freshet-cdc/freshet/pkg/internal/target/targettest"

@@ -14,9 +14,9 @@ import (
 	"github.com/go-mysql-org/go-mysql/replication"
 	"pgregory.net/rapid"
 
+	"github.com/freshet-cdc/freshet/internal/config"
 	"github.com/freshet-cdc/freshet/internal/rig"
 	"github.com/freshet-cdc/freshet/internal/sample"
-	"github.com/freshet-cdc/freshet/pkg/config"
 	"github.com/freshet-cdc/freshet/pkg/internal/change"
 	"github.com/freshet-cdc/freshet/pkg/internal/source/mysql/binlog"
 	"github.com/freshet-cdc/freshet/pkg/internal/source/mysql/catalog"

@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/freshet-cdc/freshet/pkg/internal/store/hadoop"
+	"github.com/freshet-cdc/freshet/internal/hadoop"
 )
 
 // parseLake refuses near misses of a URL, which would otherwise become

@@ -86,8 +86,6 @@ func TestErrorsNeverShowASecret(t *testing.T) {
 	}
 	_, errs["swapped arguments"] = FromURL("./lake", url)
 	_, errs["URL as the lake"] = FromURL(url, url)
-	_, errs["URL as the config"] = Load(t.Context(), url)
-	_, errs["DSN as the config"] = Load(t.Context(), "u:hunter2@h/d")
 	_, errs["URL as a source id"] = fullConfig().Source(url)
 	for input, err := range errs {
 		if err == nil || strings.Contains(err.Error(), password) {

@@ -11,15 +11,15 @@ import (
 )
 
 const (
-	// maxBytes leaves room for options on a few thousand tables.
-	maxBytes   = 256 << 10
+	// MaxBytes leaves room for options on a few thousand tables.
+	MaxBytes   = 256 << 10
 	sizeRemedy = "check that this is the right file, and select tables with globs"
 )
 
 // decodeText turns a file, as any editor saves it, into UTF-8 with \n line ends.
 func decodeText(data []byte) (string, error) {
 	const remedy = "save the config as UTF-8 text"
-	if len(data) > maxBytes {
+	if len(data) > MaxBytes {
 		return "", tooLarge()
 	}
 	if bytes.HasPrefix(data, []byte("\xff\xfe")) || bytes.HasPrefix(data, []byte("\xfe\xff")) {
@@ -47,7 +47,7 @@ func decodeText(data []byte) (string, error) {
 
 func tooLarge() error {
 	return &Error{
-		Cause:  fmt.Sprintf("the config is larger than %d KiB", maxBytes>>10),
+		Cause:  fmt.Sprintf("the config is larger than %d KiB", MaxBytes>>10),
 		Remedy: sizeRemedy,
 	}
 }

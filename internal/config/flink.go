@@ -2,7 +2,6 @@ package config
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"regexp"
@@ -20,20 +19,16 @@ type Unused struct {
 
 // Conversion is a flink-cdc-multi job as a config of Freshet's.
 type Conversion struct {
-	// YAML is the config that Load would run for the job, but for its password.
+	// YAML is the config that Parse would run for the job, but for its password.
 	YAML []byte
 	// Variable is the environment variable that YAML takes the password from. It is empty if there is none.
 	Variable string
-	// Config is what Load returns for the job.
+	// Config is what Parse returns for the job.
 	Config *Config
 }
 
-// Convert reads the flink-cdc-multi job at a location, which is as for Load. So are its errors.
-func Convert(ctx context.Context, location string) (*Conversion, error) {
-	data, name, err := readLocation(ctx, location)
-	if err != nil {
-		return nil, err
-	}
+// Convert reads a flink-cdc-multi job. Any error is an *Error whose File is name.
+func Convert(data []byte, name string) (*Conversion, error) {
 	text, err := decodeText(data)
 	if err != nil {
 		return nil, inFile(err, name)

@@ -22,7 +22,7 @@ func TestDocsAreGeneratedFromTheFields(t *testing.T) {
 			}
 		}
 		if got, err := os.ReadFile(path); err != nil || string(got) != want {
-			t.Errorf("docs/%s is out of date (%v); run go test ./pkg/config -run Generated -update", name, err)
+			t.Errorf("docs/%s is out of date (%v); run go test ./internal/config -run Generated -update", name, err)
 		}
 	}
 }
@@ -43,7 +43,7 @@ func TestEveryKeySaysWhatItMeans(t *testing.T) {
 	visit("", keys("", newConfig().fields()))
 }
 
-const referenceHead = `<!-- Generated from pkg/config by: go test ./pkg/config -run Generated -update -->
+const referenceHead = `<!-- Generated from internal/config by: go test ./internal/config -run Generated -update -->
 # Config reference
 
 Every key of [a config](configuration.md). Editors get the same from [the JSON Schema](freshet.schema.json), which

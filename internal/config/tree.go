@@ -29,7 +29,7 @@ type node struct {
 }
 
 // maxWeight bounds a document as if its aliases were written out.
-const maxWeight = 8 * maxBytes
+const maxWeight = 8 * MaxBytes
 
 type anchor struct {
 	node   node

@@ -1,4 +1,4 @@
-package maintain
+package pipeline
 
 import (
 	"context"
@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	settings "github.com/freshet-cdc/freshet/internal/config"
 	"github.com/freshet-cdc/freshet/pkg/config"
 	"github.com/freshet-cdc/freshet/pkg/internal/change"
 	"github.com/freshet-cdc/freshet/pkg/internal/engine"
@@ -39,10 +40,14 @@ type Erased struct {
 
 // Erase removes a key's rows from every version and held file of a table, and
 // from the targets. One d row stays, with the key alone. If it fails, repeat it.
-func Erase(ctx context.Context, cfg *config.Config, options EraseOptions) (Erased, error) {
+func Erase(ctx context.Context, c *config.Config, options EraseOptions) (Erased, error) {
+	cfg := settings.Open(c)
 	done := Erased{Source: options.Source, Table: options.Table, Left: []string{}}
 	if options.Source == "" || options.Table == "" || len(options.Key) == 0 {
-		return done, &config.Error{Cause: "an erasure needs a source, a table and a key", Remedy: "name all three"}
+		return done, &settings.Error{Cause: "an erasure needs a source, a table and a key", Remedy: "name all three"}
+	}
+	if options.DryRun != nil {
+		return done, &settings.Error{Cause: "an erasure has no dry run", Remedy: "leave DryRun unset"}
 	}
 	err := engine.Each(ctx, cfg, options.Options, func(e *engine.Engine) error {
 		_, err := e.Record(ctx, "erase", func(ctx context.Context, e *engine.Engine) error { return erase(ctx, cfg, e, options, &done) })
@@ -52,7 +57,7 @@ func Erase(ctx context.Context, cfg *config.Config, options EraseOptions) (Erase
 		return done, err
 	}
 	if len(cfg.Targets) > 0 {
-		loads, err := load.Run(ctx, cfg, load.Options{Source: options.Source, Logger: options.Logger, Wait: true})
+		loads, err := load.Run(ctx, c, load.Options{Source: options.Source, Logger: options.Logger, Wait: true})
 		if err != nil || slices.ContainsFunc(loads, func(l load.Report) bool { return !l.CaughtUp }) {
 			done.Left = append(done.Left, "a target may still have the row, until freshet load has caught up")
 		}
@@ -61,7 +66,7 @@ func Erase(ctx context.Context, cfg *config.Config, options EraseOptions) (Erase
 		}
 	}
 	for _, t := range cfg.Targets {
-		if t.Type == config.Snowflake || t.Type == config.BigQuery {
+		if t.Type == settings.Snowflake || t.Type == settings.BigQuery {
 			done.Left = append(done.Left, "if the target "+t.ID+" had the row, its time travel and fail-safe keep it until they expire")
 		} else if t.Flink != nil && t.Follows(done.Source) {
 			done.Left = append(done.Left, "the target "+t.ID+" never rewrites a file, so the row is still under "+t.Flink.Path)
@@ -75,7 +80,7 @@ func Erase(ctx context.Context, cfg *config.Config, options EraseOptions) (Erase
 	return done, nil
 }
 
-func erase(ctx context.Context, cfg *config.Config, e *engine.Engine, options EraseOptions, done *Erased) error {
+func erase(ctx context.Context, cfg *settings.Config, e *engine.Engine, options EraseOptions, done *Erased) error {
 	if err := e.Unlock(ctx); err != nil {
 		return err
 	}
@@ -104,7 +109,7 @@ func erase(ctx context.Context, cfg *config.Config, e *engine.Engine, options Er
 	erased, err := keeperOf(cfg, e).Erase(ctx, upkeep.Erasure{Table: name, Key: options.Key, Seq: o.Seq})
 	done.Rows, done.Files, done.Left = erased.Rows, erased.Files, append(done.Left, erased.Left...)
 	if erased.Present && t.State != table.Retired {
-		if e.Config.URL.Scheme == config.Snowplow {
+		if e.Config.URL.Scheme == settings.Snowplow {
 			done.Left = append(done.Left, "the archive still has the event, and a new version of the table brings it back")
 		} else {
 			done.Left = append(done.Left, "the source still had the row; delete it there and erase it again, or a change, a repair or a snapshot brings it back")
@@ -116,7 +121,7 @@ func erase(ctx context.Context, cfg *config.Config, e *engine.Engine, options Er
 		done.Left = append(done.Left, left...)
 	}
 	if err == nil && erased.Rows == 0 {
-		return &config.Error{
+		return &settings.Error{
 			Cause:  fmt.Sprintf("no row of %s has this key", name),
 			Remedy: "write each value as the text mask would, minding its case, in the order " + strings.Join(t.Last().Layout.KeyNames(), ", "),
 		}
@@ -125,7 +130,7 @@ func erase(ctx context.Context, cfg *config.Config, e *engine.Engine, options Er
 }
 
 // formerTargets says what to do about each target that has had the table, and that the config no longer has, or no longer gives it.
-func formerTargets(ctx context.Context, cfg *config.Config, l *lake.Lake, name change.Name) (left []string, _ error) {
+func formerTargets(ctx context.Context, cfg *settings.Config, l *lake.Lake, name change.Name) (left []string, _ error) {
 	ids, err := l.Targets(ctx)
 	if err != nil {
 		return nil, err
@@ -153,14 +158,14 @@ func formerTargets(ctx context.Context, cfg *config.Config, l *lake.Lake, name c
 
 func checkErasable(t *table.Table, key []string) error {
 	if t == nil || t.Last() == nil {
-		return &config.Error{Cause: "the table has no rows in the lake", Remedy: "freshet status lists the tables"}
+		return &settings.Error{Cause: "the table has no rows in the lake", Remedy: "freshet status lists the tables"}
 	}
 	layout := t.Last().Layout
 	switch names := layout.KeyNames(); {
 	case len(names) == 0:
-		return &config.Error{Cause: fmt.Sprintf("%s has no key", t.Name), Remedy: "name one with key in table_options, and sync"}
+		return &settings.Error{Cause: fmt.Sprintf("%s has no key", t.Name), Remedy: "name one with key in table_options, and sync"}
 	case len(key) > len(names) || len(key) < len(names) && layout.Documents == nil:
-		return &config.Error{Cause: fmt.Sprintf("the key of %s is %s", t.Name, strings.Join(names, ", ")), Remedy: "give one --key for each of its columns, in that order"}
+		return &settings.Error{Cause: fmt.Sprintf("the key of %s is %s", t.Name, strings.Join(names, ", ")), Remedy: "give one --key for each of its columns, in that order"}
 	case slices.ContainsFunc(t.Snapshots, func(s *table.Snapshot) bool { return s.Seq != 0 }):
 		return fmt.Errorf("a snapshot of %s is under way, and may have read the row; let freshet sync finish it, and erase then", t.Name)
 	}

@@ -1,9 +1,10 @@
-package maintain
+package pipeline
 
 import (
 	"context"
 	"fmt"
 
+	settings "github.com/freshet-cdc/freshet/internal/config"
 	"github.com/freshet-cdc/freshet/pkg/config"
 	"github.com/freshet-cdc/freshet/pkg/internal/engine"
 	"github.com/freshet-cdc/freshet/pkg/internal/table"
@@ -31,10 +32,14 @@ type Purged struct {
 
 // Purge deletes the files of a source's retired tables, in all versions, and
 // has the targets drop them. It needs no database.
-func Purge(ctx context.Context, cfg *config.Config, options PurgeOptions) ([]Purged, error) {
+func Purge(ctx context.Context, c *config.Config, options PurgeOptions) ([]Purged, error) {
+	cfg := settings.Open(c)
 	purged := []Purged{}
 	if options.Source == "" {
-		return purged, &config.Error{Cause: "a purge deletes a source's files, and no source is named", Remedy: "name it"}
+		return purged, &settings.Error{Cause: "a purge deletes a source's files, and no source is named", Remedy: "name it"}
+	}
+	if options.DryRun != nil {
+		return purged, &settings.Error{Cause: "a purge has no dry run", Remedy: "leave DryRun unset"}
 	}
 	err := engine.Each(ctx, cfg, options.Options, func(e *engine.Engine) error {
 		tables, planned, err := retired(ctx, e, options.Table)
@@ -60,14 +65,14 @@ func Purge(ctx context.Context, cfg *config.Config, options PurgeOptions) ([]Pur
 		return nil
 	})
 	if err == nil && len(purged) > 0 && len(cfg.Targets) > 0 {
-		if _, err := load.Run(ctx, cfg, load.Options{Source: options.Source, Logger: options.Logger, Wait: true}); err != nil {
+		if _, err := load.Run(ctx, c, load.Options{Source: options.Source, Logger: options.Logger, Wait: true}); err != nil {
 			return purged, fmt.Errorf("the files are gone, and the next load drops the tables: %w", err)
 		}
 	}
 	return purged, err
 }
 
-func keeperOf(cfg *config.Config, e *engine.Engine) *upkeep.Keeper {
+func keeperOf(cfg *settings.Config, e *engine.Engine) *upkeep.Keeper {
 	return &upkeep.Keeper{Lake: e.Lake, Config: cfg, Source: e.Config, Logger: e.Logger(), Wait: true}
 }
 
@@ -82,7 +87,7 @@ func retired(ctx context.Context, e *engine.Engine, name string) (tables []*tabl
 	}
 	for _, t := range chosen {
 		if t.State != table.Retired && name != "" {
-			return nil, nil, &config.Error{
+			return nil, nil, &settings.Error{
 				Cause:  fmt.Sprintf("%s is %s, and only a retired table is purged", t.Name, t.State),
 				Remedy: "exclude it in the config, or resume it if it was dropped, and sync first",
 			}

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/freshet-cdc/freshet/pkg/config"
+	"github.com/freshet-cdc/freshet/internal/config"
 )
 
 const storageUser = "storage_aws_iam_user_arn: 'arn:aws:iam::123456789012:user/ab1-s'"

@@ -41,7 +41,7 @@ func expand(text string, secret bool) (string, error) {
 			}
 			return "", &Error{Cause: variable + " is not set", Remedy: "set it, or " + escapeRemedy}
 		}
-		if out.WriteString(value); out.Len() > maxBytes {
+		if out.WriteString(value); out.Len() > MaxBytes {
 			return "", tooLarge()
 		}
 	}

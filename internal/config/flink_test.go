@@ -3,8 +3,6 @@ package config
 import (
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"reflect"
 	"strings"
 	"testing"
@@ -209,12 +207,8 @@ func TestFlinkJobsKeepTheirOwnLakes(t *testing.T) {
 
 func TestFlinkConversionRunsAlike(t *testing.T) {
 	for job, variable := range map[string]string{mysqlJob: "ERP_1_PASSWORD", mongoJob: "APP_PASSWORD", postgresJob: "DB_9_PG_PASSWORD"} {
-		path := filepath.Join(t.TempDir(), "job.json")
 		text := jobWith(job, `"source.password": "p${HOME}'\""`, `"job.name": "a: #${b}\n"`, `"database.name.map": {"null": "~", "<<": "x"}`)
-		if err := os.WriteFile(path, append([]byte("\ufeff"), text...), 0o600); err != nil {
-			t.Fatal(err)
-		}
-		conversion, err := Convert(t.Context(), "file://"+path)
+		conversion, err := Convert(append([]byte("\ufeff"), text...), "job.json")
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -1,18 +1,13 @@
 package config
 
 import (
-	"context"
 	"errors"
 	"slices"
 )
 
-// LoadOutline is Load for a job that only looks at the lake, and so should not need the environment's secrets.
+// ParseOutline is Parse for a job that only looks at the lake, and so should not need the environment's secrets.
 // If a ${VARIABLE} is unset, it reads only the keys that such a job uses. The result is of no use to any other job.
-func LoadOutline(ctx context.Context, location string) (*Config, error) {
-	data, name, err := readLocation(ctx, location)
-	if err != nil {
-		return nil, err
-	}
+func ParseOutline(data []byte, name string) (*Config, error) {
 	c, err := Parse(data, name)
 	fault, isFault := errors.AsType[*Error](err)
 	if !isFault || fault.Line == 0 {

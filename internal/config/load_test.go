@@ -2,9 +2,6 @@ package config
 
 import (
 	"errors"
-	"io"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -92,7 +89,7 @@ func fullConfig() *Config {
 	return &Config{Lake: "s3://acme-lake/ods", Compression: Zstd, Sources: []*Source{erp, crm}, AWS: AWS{DynamoDBTable: "freshet-runs"}}
 }
 
-func TestLoadReadsEveryKeyHoweverSaved(t *testing.T) {
+func TestParseReadsEveryKeyHoweverSaved(t *testing.T) {
 	replacing := func(pairs ...string) func(string) string { return strings.NewReplacer(pairs...).Replace }
 	utf16 := func(order unicode.Endianness) func(string) string {
 		return func(s string) string {
@@ -127,75 +124,13 @@ func TestLoadReadsEveryKeyHoweverSaved(t *testing.T) {
 	for _, sample := range []string{"full.yaml", "full.json"} {
 		for name, save := range ways {
 			t.Run(sample+"/"+name, func(t *testing.T) {
-				path := filepath.Join(t.TempDir(), sample)
-				if err := os.WriteFile(path, []byte(save(readSample(t, sample))), 0o600); err != nil {
-					t.Fatal(err)
-				}
-				got, err := Load(t.Context(), path)
+				got, err := Parse([]byte(save(readSample(t, sample))), sample)
 				if err != nil {
 					t.Fatal(err)
 				}
 				wantEqual(t, got, fullConfig())
 			})
 		}
-	}
-}
-
-func TestLoadFaults(t *testing.T) {
-	dir := t.TempDir()
-	missing := filepath.Join(dir, "freshet.yaml")
-	large := filepath.Join(dir, "dump.sql")
-	if err := os.WriteFile(large, make([]byte, maxBytes+1), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	for location, want := range map[string]string{
-		large:                   large + ": the config is larger than",
-		"/dev/zero":             "the config is larger than",
-		"":                      "give a path",
-		"s3://bucket":           "s3://bucket/key",
-		missing:                 missing + ": there is no such config file",
-		dir:                     "cannot be read",
-		"ftp://cluster/job.yml": "not a place for a config",
-	} {
-		_, err := Load(t.Context(), location)
-		wantError(t, err, 0, want)
-	}
-}
-
-func TestLoadFromS3(t *testing.T) {
-	sample := readSample(t, "full.yaml")
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch r.URL.Path {
-		case "/bucket/freshet.yaml":
-			w.Header().Set("ETag", `"1"`)
-			_, _ = io.WriteString(w, sample)
-		case "/bucket/denied.yaml":
-			http.Error(w, "<Error><Code>AccessDenied</Code></Error>", http.StatusForbidden)
-		default:
-			http.Error(w, "<Error><Code>NoSuchKey</Code></Error>", http.StatusNotFound)
-		}
-	}))
-	defer server.Close()
-	for name, value := range map[string]string{
-		"AWS_ENDPOINT_URL_S3": server.URL, "AWS_REGION": "us-east-1", "AWS_EC2_METADATA_DISABLED": "true",
-		"AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test", "AWS_PROFILE": "",
-		"AWS_CONFIG_FILE": os.DevNull, "AWS_SHARED_CREDENTIALS_FILE": os.DevNull,
-	} {
-		t.Setenv(name, value)
-	}
-
-	got, err := Load(t.Context(), "s3://bucket/freshet.yaml")
-	if err != nil {
-		t.Fatal(err)
-	}
-	wantEqual(t, got, fullConfig())
-
-	_, err = Load(t.Context(), "s3://bucket/missing.yaml")
-	wantError(t, err, 0, "s3://bucket/missing.yaml: there is no such config file")
-
-	_, err = Load(t.Context(), "s3://bucket/denied.yaml")
-	if e := new(Error); err == nil || errors.As(err, &e) {
-		t.Errorf("got %#v, want an error that does not blame the config", err)
 	}
 }
 

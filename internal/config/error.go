@@ -4,35 +4,12 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/freshet-cdc/freshet/pkg/job"
 )
 
-// Error is any fault in a configuration, a missing file included. It never
-// holds a password or a hash key.
-type Error struct {
-	// File is empty when the fault is not in a file.
-	File string
-	// Line counts from 1, and is 0 when no one line is at fault.
-	Line int
-	// Cause says what is wrong, and Remedy what to do about it.
-	Cause, Remedy string
-}
-
-// Error returns "file:line: cause; remedy".
-func (e *Error) Error() string {
-	text := e.Cause
-	if e.Remedy != "" {
-		text += "; " + e.Remedy
-	}
-	switch {
-	case e.File != "" && e.Line > 0:
-		return e.File + ":" + strconv.Itoa(e.Line) + ": " + text
-	case e.File != "":
-		return e.File + ": " + text
-	case e.Line > 0:
-		return "line " + strconv.Itoa(e.Line) + ": " + text
-	}
-	return text
-}
+// Error is any fault in a configuration, a missing file included.
+type Error = job.ConfigError
 
 // quote is the way the user's text gets into a message.
 func quote(text string) string {

@@ -96,7 +96,7 @@ func TestFaults(t *testing.T) {
 		{"open variable", withKeys("password: ${A"), 5, "$${"},
 		{"shell default", withKeys("mode: ${A:-cdc}"), 5, "write ${NAME}"},
 
-		{"oversized", strings.Repeat("#", maxBytes+1), 0, "larger than"},
+		{"oversized", strings.Repeat("#", MaxBytes+1), 0, "larger than"},
 		{"many keys", strings.Repeat("a:\n", 80_000), 0, "too many"},
 		{"deep lists", strings.Repeat("[", 100_000), 1, "nested"},
 		{"deep maps", strings.Repeat("{a: ", 50_000), 1, "nested"},

@@ -1,46 +1,23 @@
 package config
 
 import (
-	"context"
 	"errors"
-	"fmt"
-	"io/fs"
 	"regexp"
 	"strings"
-
-	"github.com/freshet-cdc/freshet/pkg/internal/store"
 )
 
-// Load reads the configuration at a path, or at an s3://, hdfs:// or file:// URL. Any error
-// is an *Error, except a failed request to S3 or HDFS, which says nothing about the config.
-func Load(ctx context.Context, location string) (*Config, error) {
-	data, name, err := readLocation(ctx, location)
-	if err != nil {
-		return nil, err
+// Locate returns the path or URL to read a config from. Any error is an *Error.
+func Locate(location string) (string, error) {
+	place := fromHadoop(location)
+	isPath := place != "" && !strings.Contains(place, "://")
+	if !isPath && !regexp.MustCompile(`(?i)^(s3://[\w.-]+|hdfs://[^/@]*)/[^/]`).MatchString(place) {
+		return "", &Error{File: NameOf(location), Cause: "this is not a place for a config", Remedy: "give a path, s3://bucket/key or hdfs://host:port/path"}
 	}
-	return Parse(data, name)
+	return place, nil
 }
 
-// readLocation also returns the name that errors give the file.
-func readLocation(ctx context.Context, location string) (data []byte, name string, err error) {
-	name, location = withoutSecrets(location), fromHadoop(location)
-	isPath := location != "" && !strings.Contains(location, "://")
-	if !isPath && !regexp.MustCompile(`(?i)^(s3://[\w.-]+|hdfs://[^/@]*)/[^/]`).MatchString(location) {
-		return nil, name, &Error{File: name, Cause: "this is not a place for a config", Remedy: "give a path, s3://bucket/key or hdfs://host:port/path"}
-	}
-	// One byte more shows that it is too large, as is a dump or a Parquet file named by mistake.
-	data, err = store.ReadFile(ctx, location, maxBytes+1)
-	var pathErr *fs.PathError
-	switch {
-	case err == nil:
-		return data, name, nil
-	case errors.Is(err, store.ErrNotFound):
-		return nil, name, &Error{File: name, Cause: "there is no such config file", Remedy: "write one with freshet init URL, or name another with --config"}
-	case isPath && errors.As(err, &pathErr):
-		return nil, name, &Error{File: name, Cause: "the config cannot be read: " + pathErr.Err.Error(), Remedy: "name a readable file with --config"}
-	}
-	return nil, name, fmt.Errorf("read the config: %w", err)
-}
+// NameOf returns what errors call the file at a location, which may be a database's URL by mistake.
+func NameOf(location string) string { return withoutSecrets(location) }
 
 // Parse reads a YAML or JSON configuration, and expands ${VAR} in its values
 // from the environment. It also takes a flink-cdc-multi job, in which nothing
