@@ -8,10 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/freshet-cdc/freshet/internal/config"
-	"github.com/freshet-cdc/freshet/internal/config/public"
 	"github.com/freshet-cdc/freshet/internal/rig"
 	"github.com/freshet-cdc/freshet/pkg/admin"
+	"github.com/freshet-cdc/freshet/pkg/config"
 )
 
 // Lake is one source's share of a lake in a directory.
@@ -26,7 +25,7 @@ func (l Lake) Status(tb testing.TB) admin.SourceStatus {
 	if err != nil {
 		tb.Fatal(err)
 	}
-	statuses, err := admin.Status(tb.Context(), public.Of(cfg), "")
+	statuses, err := admin.Status(tb.Context(), cfg, "")
 	if err != nil {
 		tb.Fatal(err)
 	}

@@ -10,10 +10,9 @@ import (
 	"strings"
 
 	"github.com/freshet-cdc/freshet/internal/audit"
-	"github.com/freshet-cdc/freshet/internal/config"
-	"github.com/freshet-cdc/freshet/internal/config/public"
 	"github.com/freshet-cdc/freshet/internal/rig"
 	"github.com/freshet-cdc/freshet/pkg/admin"
+	"github.com/freshet-cdc/freshet/pkg/config"
 	"github.com/freshet-cdc/freshet/pkg/verify"
 )
 
@@ -93,7 +92,7 @@ func (p *player) verify() {
 	if err != nil {
 		p.Fatal(err)
 	}
-	reports, err := verify.Run(p.Context(), public.Of(cfg), verify.Options{})
+	reports, err := verify.Run(p.Context(), cfg, verify.Options{})
 	if err != nil {
 		p.Fatal(err)
 	}

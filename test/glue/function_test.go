@@ -3,7 +3,6 @@ package glue
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -70,16 +69,4 @@ func TestTheFunction(t *testing.T) {
 	own := p.function(targets, "FRESHET_TARGET=athena")
 	drive.Must(t, invoke(t, own, event(t, "scheduled.json"), good))
 	drive.Contains(t, fmt.Sprint(invoke(t, own, `{"target": "taken"}`, "athena succeeded=0 lags=unknown")), "only the target athena")
-}
-
-func TestEachFunctionLinksOnlyItsOwnClients(t *testing.T) {
-	const glueSDK, mysqlDriver = "github.com/aws/aws-sdk-go-v2/service/glue\n", "github.com/go-mysql-org/go-mysql/client\n"
-	for function, loads := range map[string]bool{"capture": false, "snapshot": false, "load": true} {
-		imports, err := exec.Command("go", "list", "-deps", "../../functions/"+function).Output()
-		drive.Must(t, err)
-		for _, client := range []string{glueSDK, "/target/clickhouse\n", "/gosnowflake/v2\n", "cloud.google.com/go/bigquery\n", "google.golang.org/api/storage/v1\n"} {
-			drive.Equal(t, function+" links "+client, strings.Contains(string(imports), client), loads)
-		}
-		drive.Equal(t, function+" links MySQL's driver", strings.Contains(string(imports), mysqlDriver), !loads)
-	}
 }

@@ -19,9 +19,8 @@ import (
 
 	"golang.org/x/net/dns/dnsmessage"
 
-	"github.com/freshet-cdc/freshet/internal/config"
-	"github.com/freshet-cdc/freshet/internal/config/public"
 	"github.com/freshet-cdc/freshet/internal/rig"
+	"github.com/freshet-cdc/freshet/pkg/config"
 	"github.com/freshet-cdc/freshet/pkg/job"
 	"github.com/freshet-cdc/freshet/pkg/pipeline"
 	"github.com/freshet-cdc/freshet/test/internal/drive"
@@ -119,7 +118,7 @@ func TestTLSAndSRV(t *testing.T) {
 		cfg, err := config.Parse(fmt.Appendf(nil, "{lake: %q, sources: {erp: {url: 'mongodb+srv://%s:%s@cluster.freshet.test/%s?%s'}}}",
 			p.Lake.Dir, rig.MySQLUser, rig.MySQLPassword, p.Database, query), "test")
 		drive.Must(t, err)
-		_, err = pipeline.Sync(t.Context(), public.Of(cfg), job.Options{})
+		_, err = pipeline.Sync(t.Context(), cfg, job.Options{})
 		return err
 	}
 	drive.Contains(t, fmt.Sprint(run("serverSelectionTimeoutMS=1500")), "check tls= and ca=")

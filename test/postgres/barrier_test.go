@@ -10,8 +10,7 @@ import (
 	"github.com/jackc/pglogrepl"
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/freshet-cdc/freshet/internal/config"
-	"github.com/freshet-cdc/freshet/internal/config/public"
+	"github.com/freshet-cdc/freshet/pkg/config"
 	"github.com/freshet-cdc/freshet/pkg/job"
 	"github.com/freshet-cdc/freshet/pkg/pipeline"
 	"github.com/freshet-cdc/freshet/test/internal/drive"
@@ -87,7 +86,7 @@ func (p *project) syncUntilDeadline() string {
 	drive.Must(p.t, err)
 	ctx, cancel := context.WithTimeout(p.t.Context(), 6*time.Second)
 	defer cancel()
-	_, err = pipeline.Sync(ctx, public.Of(cfg), job.Options{})
+	_, err = pipeline.Sync(ctx, cfg, job.Options{})
 	drive.Must(p.t, ctx.Err())
 	return fmt.Sprint(err)
 }
