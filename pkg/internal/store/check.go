@@ -51,11 +51,13 @@ func (p probe) mustPass(ctx context.Context, step string, expect Version) (Versi
 }
 
 func (p probe) mustFail(ctx context.Context, step string, expect Version) error {
-	version, err := p.write(ctx, step, expect)
-	if err == nil && version != Absent {
-		err = unconditional("it let a write " + step)
+	switch _, err := p.store.Put(ctx, p.key, []byte(step), expect); {
+	case err == nil:
+		return unconditional("it let a write " + step)
+	case !errors.Is(err, ErrConflict):
+		return err
 	}
-	return err
+	return nil
 }
 
 // write returns Absent if the write did not happen. A conflict alone does not

@@ -24,6 +24,6 @@ func TestCheckToleratesItsOwnRetriedWrites(t *testing.T) {
 	f := newFront(t)
 	f.on("PUT", slices.Repeat([]fault{loseReply, pass}, 4)...)
 	must(t, CheckConditionalWrites(t.Context(), f.store, "_freshet/check"))
-	f.wantRequests(t, append(slices.Repeat([]string{"PUT", "PUT", "GET"}, 4), "DELETE")...)
+	f.wantRequests(t, append(slices.Repeat([]string{"PUT", "PUT", "GET", "PUT", "PUT"}, 2), "DELETE")...)
 	wantKeys(t, f.direct, "", 0)
 }

@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -37,6 +38,9 @@ type s3Store struct {
 	// prefix is empty or ends in a slash.
 	prefix   string
 	leaseTTL time.Duration
+	// inFlight has a place for each part being sent, and spareParts the buffers of those that have been.
+	inFlight   chan struct{}
+	spareParts sync.Pool
 }
 
 func openS3(ctx context.Context, bucket, prefix string, leaseTTL time.Duration) (remote, error) {
@@ -56,7 +60,7 @@ func openS3(ctx context.Context, bucket, prefix string, leaseTTL time.Duration) 
 	if prefix != "" {
 		prefix += "/"
 	}
-	return &s3Store{client: client, bucket: bucket, prefix: prefix, leaseTTL: leaseTTL}, nil
+	return &s3Store{client: client, bucket: bucket, prefix: prefix, leaseTTL: leaseTTL, inFlight: make(chan struct{}, partsInFlight)}, nil
 }
 
 func (s *s3Store) Get(ctx context.Context, key string) ([]byte, Version, error) {

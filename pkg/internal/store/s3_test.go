@@ -1,6 +1,8 @@
 package store
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -8,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
@@ -141,30 +144,41 @@ func TestS3DeleteWorksWithoutTheBulkCall(t *testing.T) {
 func TestS3SmallUploadIsOneRequestAndASmallBuffer(t *testing.T) {
 	f := newFront(t)
 	upload := startWriting(t, f.store, "k", noise(1000)).(*s3Upload)
-	if held := cap(upload.filling) + cap(upload.sending); held > 2000 {
+	if held := cap(upload.filling); held > 2000 {
 		t.Errorf("holds %d bytes", held)
 	}
 	must(t, upload.Finish())
 	f.wantRequests(t, "PUT")
 }
 
-func TestS3LargeUploadFillsOnePartWhileAnotherIsSent(t *testing.T) {
+func TestS3LargeUploadFillsOnePartWhileOthersAreSent(t *testing.T) {
 	f := newFront(t)
-	filled := make(chan struct{})
-	f.on("part", func(w http.ResponseWriter, r *http.Request, moto http.Handler) {
+	arrived, filled := make(chan struct{}), make(chan struct{})
+	f.on("part", slices.Repeat([]fault{func(w http.ResponseWriter, r *http.Request, moto http.Handler) {
+		arrived <- struct{}{}
 		<-filled
 		moto.ServeHTTP(w, r)
-	})
-	body := noise(4*partSize + 1)
-	upload := startWriting(t, f.store, "k", body[:2*partSize]).(*s3Upload)
-	close(filled)
-	_, err := upload.Write(body[2*partSize:])
-	must(t, err)
-	if held := cap(upload.filling) + cap(upload.sending); held > 2*partSize {
-		t.Errorf("holds %d bytes", held)
+	}}, partsInFlight)...)
+	body := noise((partsInFlight+1)*partSize + 1)
+	upload := startWriting(t, f.store, "k", body[:len(body)-1])
+	for range partsInFlight {
+		<-arrived
 	}
+
+	// Another upload has to wait for a place.
+	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
+	defer cancel()
+	other, err := f.store.Upload(ctx, "other")
+	must(t, err)
+	if _, err := other.Write(body[:partSize+1]); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("got %v, want the write to wait", err)
+	}
+
+	close(filled)
+	_, err = upload.Write(body[len(body)-1:])
+	must(t, err)
 	must(t, upload.Finish())
-	f.wantRequests(t, "begin", "part", "part", "part", "part", "part", "complete")
+	f.wantRequests(t, slices.Concat([]string{"begin"}, slices.Repeat([]string{"part"}, partsInFlight+2), []string{"complete"})...)
 	wantBody(t, f.direct, "k", body)
 }
 

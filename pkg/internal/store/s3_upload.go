@@ -4,42 +4,43 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/freshet-cdc/freshet/pkg/internal/store/awsconf"
 )
 
 const (
-	// partSize is the least that S3 allows, since each open upload can hold
-	// two parts. It limits an object to 48 GiB.
+	// partSize is the least that S3 allows, since each open upload holds a part. It limits an object to 48 GiB.
 	partSize = 5 << 20
+	// partsInFlight is shared by a store's uploads. It is about a row group, which is written all at once.
+	partsInFlight = 6
 	// cleanupTimeout bounds requests that are sent even after a cancellation.
 	cleanupTimeout = 5 * time.Second
 )
 
-// s3Upload fills one buffer while the other is sent. An object that fits in
+// s3Upload fills one part while earlier ones are sent. An object that fits in
 // one part is a single request.
 type s3Upload struct {
-	ctx    context.Context
-	cancel context.CancelFunc
+	ctx context.Context
+	// cancel takes the failure of a part.
+	cancel context.CancelCauseFunc
 	store  *s3Store
 	key    string
 
-	filling, sending []byte
-	size             int64
+	filling []byte
+	size    int64
+	parts   []*types.CompletedPart
 
-	// id is nil until the object outgrows one part.
+	senders sync.WaitGroup
+	// begun starts the multipart upload, for the first sender that calls it. Until then id is nil.
+	begun    func() error
 	id       *string
 	checksum types.ChecksumAlgorithm
-	number   int32
-	// sender runs one goroutine at most, which owns sending and parts.
-	sender errgroup.Group
-	parts  []types.CompletedPart
 
 	// ended says why the upload takes no more calls.
 	ended error
@@ -50,7 +51,8 @@ func (s *s3Store) Upload(ctx context.Context, key string) (Upload, error) {
 		return nil, err
 	}
 	u := &s3Upload{store: s, key: key}
-	u.ctx, u.cancel = context.WithCancel(ctx)
+	u.ctx, u.cancel = context.WithCancelCause(ctx)
+	u.begun = sync.OnceValue(u.begin)
 	return u, nil
 }
 
@@ -58,7 +60,7 @@ func (u *s3Upload) Write(p []byte) (int, error) {
 	if u.ended != nil {
 		return 0, u.ended
 	}
-	if err := u.ctx.Err(); err != nil {
+	if err := context.Cause(u.ctx); err != nil {
 		return 0, u.fail(err)
 	}
 	for rest := p; len(rest) > 0; {
@@ -66,6 +68,7 @@ func (u *s3Upload) Write(p []byte) (int, error) {
 			if err := u.sendPart(); err != nil {
 				return len(p) - len(rest), u.fail(err)
 			}
+			u.filling = u.store.sparePart()
 		}
 		n := min(len(rest), partSize-len(u.filling))
 		u.fill(rest[:n])
@@ -84,31 +87,45 @@ func (u *s3Upload) fill(p []byte) {
 	u.size += int64(len(p))
 }
 
-// sendPart waits for the previous part, and starts sending the buffer.
+func (s *s3Store) sparePart() []byte {
+	if spare, ok := s.spareParts.Get().(*[partSize]byte); ok {
+		return spare[:0]
+	}
+	return make([]byte, 0, partSize)
+}
+
+// sendPart waits until the store has room for another part in flight, and starts sending the buffer.
 func (u *s3Upload) sendPart() error {
-	if u.id == nil {
-		if err := u.begin(); err != nil {
-			return err
+	select {
+	case u.store.inFlight <- struct{}{}:
+	case <-u.ctx.Done():
+		return context.Cause(u.ctx)
+	}
+	body, part := u.filling, &types.CompletedPart{PartNumber: aws.Int32(int32(len(u.parts) + 1))}
+	u.filling, u.parts = nil, append(u.parts, part)
+	u.senders.Go(func() {
+		defer func() { <-u.store.inFlight }()
+		if err := u.send(part, body); err != nil {
+			u.cancel(err)
+		} else {
+			u.store.spareParts.Put((*[partSize]byte)(body[:partSize]))
 		}
-	}
-	if err := u.sender.Wait(); err != nil {
-		return err
-	}
-	u.filling, u.sending = u.sending[:0], u.filling
-	u.number++
-	in := &s3.UploadPartInput{
-		Bucket: &u.store.bucket, Key: u.store.name(u.key), UploadId: u.id,
-		PartNumber: aws.Int32(u.number), ChecksumAlgorithm: u.checksum, Body: bytes.NewReader(u.sending),
-	}
-	u.sender.Go(func() error {
-		out, err := u.store.client.UploadPart(u.ctx, in)
-		if err != nil {
-			return err
-		}
-		u.parts = append(u.parts, types.CompletedPart{PartNumber: in.PartNumber, ETag: out.ETag, ChecksumCRC32: out.ChecksumCRC32})
-		return nil
 	})
 	return nil
+}
+
+func (u *s3Upload) send(part *types.CompletedPart, body []byte) error {
+	if err := u.begun(); err != nil {
+		return err
+	}
+	out, err := u.store.client.UploadPart(u.ctx, &s3.UploadPartInput{
+		Bucket: &u.store.bucket, Key: u.store.name(u.key), UploadId: u.id,
+		PartNumber: part.PartNumber, ChecksumAlgorithm: u.checksum, Body: bytes.NewReader(body),
+	})
+	if err == nil {
+		part.ETag, part.ChecksumCRC32 = out.ETag, out.ChecksumCRC32
+	}
+	return err
 }
 
 func (u *s3Upload) begin() error {
@@ -131,7 +148,7 @@ func (u *s3Upload) Finish() error {
 		return u.ended
 	}
 	var err error
-	if u.id == nil {
+	if len(u.parts) == 0 {
 		_, err = u.store.client.PutObject(u.ctx, &s3.PutObjectInput{
 			Bucket: &u.store.bucket, Key: u.store.name(u.key), Body: bytes.NewReader(u.filling),
 		})
@@ -150,12 +167,17 @@ func (u *s3Upload) complete() error {
 	if err := u.sendPart(); err != nil {
 		return err
 	}
-	if err := u.sender.Wait(); err != nil {
+	u.senders.Wait()
+	if err := context.Cause(u.ctx); err != nil {
 		return err
+	}
+	parts := make([]types.CompletedPart, len(u.parts))
+	for i, part := range u.parts {
+		parts[i] = *part
 	}
 	_, err := u.store.client.CompleteMultipartUpload(u.ctx, &s3.CompleteMultipartUploadInput{
 		Bucket: &u.store.bucket, Key: u.store.name(u.key), UploadId: u.id,
-		MultipartUpload: &types.CompletedMultipartUpload{Parts: u.parts},
+		MultipartUpload: &types.CompletedMultipartUpload{Parts: parts},
 	})
 	// A retry after a lost reply finds the upload gone and the object there.
 	if awsconf.Code(err) == "NoSuchUpload" {
@@ -178,13 +200,13 @@ func (u *s3Upload) fail(err error) error {
 	return u.ended
 }
 
-// end stops the sender and drops any parts, which are billed until then. If
+// end stops the senders and drops any parts, which are billed until then. If
 // that fails, they are left to the bucket's lifecycle rule.
 func (u *s3Upload) end(reason error) {
 	u.ended = reason
-	u.cancel()
-	_ = u.sender.Wait()
-	u.filling, u.sending = nil, nil
+	u.cancel(nil)
+	u.senders.Wait()
+	u.filling = nil
 	if u.id == nil {
 		return
 	}

@@ -29,7 +29,10 @@ const (
 func Load(ctx context.Context) (aws.Config, error) {
 	client := awshttp.NewBuildableClient().
 		WithDialerOptions(func(d *net.Dialer) { d.Timeout = dialTimeout }).
-		WithTransportOptions(func(t *http.Transport) { t.ResponseHeaderTimeout = replyTimeout })
+		WithTransportOptions(func(t *http.Transport) {
+			// The SDK keeps ten, and would shake hands anew for most requests of a burst.
+			t.ResponseHeaderTimeout, t.MaxIdleConnsPerHost = replyTimeout, t.MaxIdleConns
+		})
 	cfg, err := config.LoadDefaultConfig(ctx,
 		config.WithHTTPClient(client),
 		config.WithDefaultRegion("us-east-1"),
