@@ -15,6 +15,9 @@ import (
 // batchFiles is how many files a batch takes before further chunks go to the next.
 const batchFiles = 1000
 
+// chunkReads is how many records are read at once.
+const chunkReads = 64
+
 // offer is a recorded chunk that is not in the lake yet.
 type offer struct {
 	lake.ChunkID
@@ -27,7 +30,7 @@ type offer struct {
 func (p *pass) admit() error {
 	offers := map[*table.Snapshot][]*offer{}
 	group, ctx := errgroup.WithContext(p.ctx)
-	group.SetLimit(16)
+	group.SetLimit(chunkReads)
 	for _, t := range p.o.Tables {
 		for _, s := range t.Snapshots {
 			for _, id := range p.work.Chunks(s.Seq) {
@@ -41,6 +44,9 @@ func (p *pass) admit() error {
 				}
 			}
 		}
+	}
+	if len(offers) > 0 {
+		group.Go(func() error { return p.Lake.CheckLatest(ctx, p.o) })
 	}
 	if err := group.Wait(); errors.Is(err, store.ErrNotFound) {
 		return lake.ErrSuperseded

@@ -13,6 +13,8 @@ import (
 const (
 	// snapshotMemory bounds the buffers of all connections together, as far as each keeps its least.
 	snapshotMemory, leastChunkMemory = 64 << 20, 8 << 20
+	// A smallChunk holds too little memory to keep its connection while it is stored.
+	smallChunk = 512 << 10
 	// cappedChunkSeconds keeps a slowed read from holding its read view, and blocking DDL, for long.
 	cappedChunkSeconds = 30
 )
@@ -30,8 +32,15 @@ func (c *crew) draw(ctx context.Context, reader change.Reader, t *task) (plan la
 	return plan, err
 }
 
-func (c *crew) plan(ctx context.Context, reader change.Reader, t *task) (err error) {
-	t.plan, err = c.Lake.Plan(ctx, t.snapshot.Seq, func() (lake.Plan, error) { return c.draw(ctx, reader, t) })
+func (c *crew) plan(ctx context.Context, l *line, t *task) (err error) {
+	t.plan, err = c.Lake.Plan(ctx, t.snapshot.Seq, func() (lake.Plan, error) {
+		reader, err := l.take(ctx)
+		if err != nil {
+			return lake.Plan{}, err
+		}
+		defer l.yield()
+		return c.draw(ctx, reader, t)
+	})
 	if err == nil {
 		c.total.Add(t.plan.Estimate)
 		c.found.Add(t.snapshot.Rows)
@@ -40,7 +49,7 @@ func (c *crew) plan(ctx context.Context, reader change.Reader, t *task) (err err
 }
 
 // readRange follows a range's chain of chunks, and reads those that nobody has recorded.
-func (c *crew) readRange(ctx context.Context, reader change.Reader, t *task, index int) error {
+func (c *crew) readRange(ctx context.Context, l *line, t *task, index int) error {
 	part, open := t.snapshot.NextPart(index)
 	if !open {
 		return nil
@@ -54,13 +63,16 @@ func (c *crew) readRange(ctx context.Context, reader change.Reader, t *task, ind
 	}
 	// The last chunk in the lake says where the next begins.
 	for id := (lake.ChunkID{Seq: t.snapshot.Seq, Range: index, Part: max(0, part-1)}); !t.ended.Load() && !c.late(); id.Part++ {
-		chunk, err := c.Lake.Chunk(ctx, id)
+		chunk, err := (*lake.Chunk)(nil), store.ErrNotFound
+		if !t.plan.Fresh || id.Part > 0 || part > 0 {
+			chunk, err = c.Lake.Chunk(ctx, id)
+		}
 		switch missing := errors.Is(err, store.ErrNotFound); {
 		case missing && id.Part < part:
 			// The snapshot has ended since, and its records are swept.
 			return nil
 		case missing:
-			chunk, err = c.readChunk(ctx, reader, t, id, after, through)
+			chunk, err = c.readChunk(ctx, l, t, id, after, through)
 		case err == nil && id.Part >= part:
 			for _, f := range chunk.Files {
 				c.found.Add(f.Rows)
@@ -90,7 +102,11 @@ func (c *crew) span(t *task, after, through change.Bound) (span change.Range, er
 	return span, err
 }
 
-func (c *crew) readChunk(ctx context.Context, reader change.Reader, t *task, id lake.ChunkID, after, through change.Bound) (*lake.Chunk, error) {
+func (c *crew) readChunk(ctx context.Context, l *line, t *task, id lake.ChunkID, after, through change.Bound) (*lake.Chunk, error) {
+	reader, err := l.take(ctx)
+	if err != nil {
+		return nil, err
+	}
 	span, err := c.span(t, after, through)
 	if err != nil {
 		return nil, err
@@ -101,6 +117,9 @@ func (c *crew) readChunk(ctx context.Context, reader change.Reader, t *task, id 
 	stamp := change.Stamp{Seq: id.Seq, Time: t.snapshot.Began.UnixMicro()}
 	intake := writer.Intake(t.target)
 	read, err := reader.Read(ctx, span, stamp, &metered{Intake: intake, ctx: ctx, crew: c})
+	if _, bytes := writer.Taken(); err == nil && read.Next == "" && bytes <= smallChunk {
+		l.yield()
+	}
 	chunk := lake.Chunk{Ranges: t.ranges(), Estimate: t.plan.Estimate, Next: c.sealer(t).seal(read.Next), Head: read.Head}
 	if intake.Layout() != t.target.Layout {
 		chunk.Columns = len(intake.Layout().Columns)

@@ -47,6 +47,8 @@ type Engine struct {
 	state *lake.Offset
 	// untidy is a failure that holds up no work, and is reported when the job is done.
 	untidy error
+	// copied is the last batch that the ledger is known to have whole.
+	copied int64
 	// started means that the source has committed before.
 	started bool
 	warned  map[string]bool

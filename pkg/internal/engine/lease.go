@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/freshet-cdc/freshet/pkg/internal/change"
@@ -47,14 +48,18 @@ func (e *Engine) attempt(ctx context.Context, do func(*pass) error) error {
 	if err != nil {
 		return err
 	}
-	defer e.release(ctx, lease)
 	p, err := e.begin(ctx)
 	if err != nil {
+		e.release(ctx, lease)
 		return err
 	}
-	defer p.close()
-	defer p.end()
 	err = do(p)
+	p.close()
+	// What is left is of no concern to the next holder.
+	var releasing sync.WaitGroup
+	releasing.Go(func() { e.release(ctx, lease) })
+	p.end()
+	releasing.Wait()
 	if busy, ok := errors.AsType[*change.BusyError](err); ok {
 		e.warn("", busy.Error())
 		return &store.HeldError{Holder: busy.Holder}

@@ -6,7 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/freshet-cdc/freshet/internal/config"
 	"github.com/freshet-cdc/freshet/pkg/internal/change"
@@ -72,11 +75,15 @@ func (p *pass) end() {
 		return
 	}
 	p.state = p.o
-	if err := p.work.Sweep(p.ctx, p.o, p.withdrawn); err != nil {
-		p.untidy = fmt.Errorf("the rows are committed, but staged files were not deleted: %w", err)
-	}
-	if err := p.copyToLedger(p.ctx, p.o, p.from, p.before); err != nil {
-		p.untidy = unrecorded(err)
+	var swept error
+	var sweeping sync.WaitGroup
+	sweeping.Go(func() { swept = p.work.Sweep(p.ctx, p.o, p.withdrawn) })
+	copied := p.copyToLedger(p.ctx, p.o, p.from, p.before)
+	switch sweeping.Wait(); {
+	case copied != nil:
+		p.untidy = unrecorded(copied)
+	case swept != nil:
+		p.untidy = fmt.Errorf("the rows are committed, but staged files were not deleted: %w", swept)
 	}
 }
 
@@ -166,8 +173,10 @@ func (p *pass) commit() (err error) {
 	p.o.Ledger = cmp.Or(p.dynamoDB, p.o.Ledger)
 	files := p.files
 	if p.writer != nil {
+		var checking errgroup.Group
+		checking.Go(func() error { return p.Lake.CheckLatest(p.ctx, p.o) })
 		written, err := p.writer.Finish()
-		if err != nil {
+		if err = cmp.Or(err, checking.Wait()); err != nil {
 			return err
 		}
 		rows, _ := p.writer.Taken()

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"maps"
 	"regexp"
 	"strings"
 	"time"
@@ -106,22 +107,39 @@ func statsOf(o *lake.Offset) stats {
 
 // copyToLedger writes the tables that changed since batch from. If the ledger
 // missed a batch before that, it writes them all.
-func (e *Engine) copyToLedger(ctx context.Context, o *lake.Offset, from int64, before stats) error {
-	copied, err := e.Ledger.Offset(ctx, e.Config.ID)
-	if err != nil || copied.Batch == o.Batch {
-		return err
+func (e *Engine) copyToLedger(ctx context.Context, o *lake.Offset, from int64, before stats) (err error) {
+	now := statsOf(o)
+	offset := ledger.Offset{Source: e.Config.ID, Batch: o.Batch, Position: o.Position.Text, Seq: o.Seq, Committed: o.Committed}
+	if e.copied != from && o.Batch > from && maps.Equal(now, before) {
+		if moved, err := e.Ledger.MoveOffset(ctx, from, offset); err != nil {
+			return err
+		} else if moved {
+			e.copied = o.Batch
+			return nil
+		}
+	}
+	if e.copied != from {
+		stored, err := e.Ledger.Offset(ctx, e.Config.ID)
+		if err != nil {
+			return err
+		}
+		e.copied = stored.Batch
+	}
+	if e.copied == o.Batch {
+		return nil
 	}
 	var changed []ledger.Table
-	for name, entry := range statsOf(o) {
-		if copied.Batch != from || entry != before[name] {
+	for name, entry := range now {
+		if e.copied != from || entry != before[name] {
 			entry.Batch = o.Batch
 			changed = append(changed, entry)
 		}
 	}
-	if len(changed) > 0 {
-		if err := e.Ledger.PutTables(ctx, e.Config.ID, changed); err != nil {
-			return err
-		}
+	if err := e.Ledger.PutTables(ctx, e.Config.ID, changed); err != nil {
+		return err
 	}
-	return e.Ledger.PutOffset(ctx, ledger.Offset{Source: e.Config.ID, Batch: o.Batch, Position: o.Position.Text, Seq: o.Seq, Committed: o.Committed})
+	if err = e.Ledger.PutOffset(ctx, offset); err == nil {
+		e.copied = o.Batch
+	}
+	return err
 }

@@ -1,14 +1,12 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	"golang.org/x/time/rate"
 
 	"github.com/freshet-cdc/freshet/pkg/internal/change"
@@ -143,7 +141,7 @@ func (c *crew) run(ctx context.Context, tasks []*task) error {
 	var steps []step
 	for _, t := range tasks {
 		for i := range t.ranges() {
-			steps = append(steps, step{t, func(ctx context.Context, reader change.Reader) error { return c.readRange(ctx, reader, t, i) }})
+			steps = append(steps, step{t, func(ctx context.Context, l *line) error { return c.readRange(ctx, l, t, i) }})
 		}
 	}
 	return c.share(ctx, steps)
@@ -152,47 +150,9 @@ func (c *crew) run(ctx context.Context, tasks []*task) error {
 func (c *crew) planAll(ctx context.Context, tasks []*task) error {
 	var steps []step
 	for _, t := range tasks {
-		steps = append(steps, step{t, func(ctx context.Context, reader change.Reader) error { return c.plan(ctx, reader, t) }})
+		steps = append(steps, step{t, func(ctx context.Context, l *line) error { return c.plan(ctx, l, t) }})
 	}
 	return c.share(ctx, steps)
-}
-
-// step is work on a task that needs a connection.
-type step struct {
-	task *task
-	do   func(context.Context, change.Reader) error
-}
-
-// share deals steps out to the connections. A step's error is its task's
-// alone; only failing to connect is everyone's.
-func (c *crew) share(ctx context.Context, steps []step) error {
-	group, shared := errgroup.WithContext(ctx)
-	group.SetLimit(cap(c.idle))
-	for _, s := range steps {
-		group.Go(func() (err error) {
-			reader := <-c.idle
-			defer func() { c.idle <- reader }()
-			if s.task.ended.Load() || shared.Err() != nil || c.late() {
-				return nil
-			}
-			if reader == nil {
-				if reader, err = c.Source.Reader(ctx, c.at); err != nil {
-					return err
-				}
-			}
-			s.task.fail(s.do(shared, reader))
-			return nil
-		})
-	}
-	return cmp.Or(group.Wait(), context.Cause(ctx))
-}
-
-func (c *crew) hangUp() {
-	for range cap(c.idle) {
-		if reader := <-c.idle; reader != nil {
-			reader.Close()
-		}
-	}
 }
 
 // watch shows progress until the function that it returns is called.

@@ -91,7 +91,7 @@ func (e *Engine) readSpan(ctx context.Context, turn *lake.Turn, span machine.Spa
 		}
 		tasks = append(tasks, t)
 		before := c.chunks.Load()
-		err = c.share(ctx, []step{{t, func(ctx context.Context, reader change.Reader) error { return c.readPart(ctx, reader, t, span) }}})
+		err = c.share(ctx, []step{{t, func(ctx context.Context, l *line) error { return c.readPart(ctx, l, t, span) }}})
 		if t.err == nil || !errors.Is(t.err, change.ErrOutOfTime) && ctx.Err() == nil {
 			continue
 		}
@@ -106,8 +106,8 @@ func (e *Engine) readSpan(ctx context.Context, turn *lake.Turn, span machine.Spa
 }
 
 // readPart reads those ranges of a task that lie in a span.
-func (c *crew) readPart(ctx context.Context, reader change.Reader, t *task, span machine.Span) error {
-	if err := c.plan(ctx, reader, t); err != nil {
+func (c *crew) readPart(ctx context.Context, l *line, t *task, span machine.Span) error {
+	if err := c.plan(ctx, l, t); err != nil {
 		return err
 	}
 	from, to := 0, t.ranges()
@@ -118,7 +118,7 @@ func (c *crew) readPart(ctx context.Context, reader change.Reader, t *task, span
 		to = min(to, span.Through.Range+1)
 	}
 	for i := from; i < to; i++ {
-		if err := c.readRange(ctx, reader, t, i); err != nil {
+		if err := c.readRange(ctx, l, t, i); err != nil {
 			return err
 		}
 	}

@@ -105,7 +105,11 @@ func (e *Engine) Writing() lake.Writing {
 func (s *Surveyor) run(ctx context.Context, t *task, count int, do func(ctx context.Context, reader change.Reader, i int) error) error {
 	steps, done := make([]step, count), make([]bool, count)
 	for i := range steps {
-		steps[i] = step{t, func(ctx context.Context, reader change.Reader) error {
+		steps[i] = step{t, func(ctx context.Context, l *line) error {
+			reader, err := l.take(ctx)
+			if err != nil {
+				return err
+			}
 			done[i] = true
 			return do(ctx, reader, i)
 		}}

@@ -56,20 +56,36 @@ type File struct {
 // Open returns the state to build the next batch on, after finishing the
 // publication of the last one.
 func (l *Lake) Open(ctx context.Context) (*Offset, error) {
-	o, err := l.Read(ctx)
+	return l.open(ctx, func() error { return nil })
+}
+
+// open runs next once the offset file has been read, beside the other requests that only wait for that.
+func (l *Lake) open(ctx context.Context, next func() error) (*Offset, error) {
+	o, err := l.readOffset(ctx)
 	if err != nil {
 		return nil, err
 	}
+	var reads errgroup.Group
+	reads.Go(next)
+	reads.Go(func() error { return l.readSchemas(ctx, o) })
 	if o.Batch == 0 {
-		return o, l.checkNew(ctx, o)
+		reads.Go(func() error { return l.checkNew(ctx, o) })
+		reads.Go(func() error { return store.CheckConditionalWrites(ctx, l.store, l.key("work/check")) })
 	}
-	if o.Manifest == nil {
-		return o, nil
+	done := false
+	if o.Manifest != nil {
+		reads.Go(func() (err error) {
+			done, err = l.published(ctx, o.Manifest)
+			return err
+		})
 	}
-	done, err := l.published(ctx, o.Manifest)
-	if err == nil && !done {
+	switch err = reads.Wait(); {
+	case err != nil:
+		return nil, err
+	case o.Manifest == nil:
+	case !done:
 		err = l.publish(ctx, o.Manifest)
-	} else if err == nil && slices.ContainsFunc(o.Manifest.Files, l.wasHeld) {
+	case slices.ContainsFunc(o.Manifest.Files, l.wasHeld):
 		// No sweep covers these.
 		err = l.unstage(ctx, o.Manifest)
 	}
@@ -85,7 +101,7 @@ func (l *Lake) checkNew(ctx context.Context, o *Offset) error {
 		return l.unless(ctx, o, fmt.Errorf("the lake has data of source %s but no %s, so there is no telling where to go on;"+
 			" restore its latest version, or use another lake or source id", l.source, l.offsetKey()))
 	}
-	return store.CheckConditionalWrites(ctx, l.store, l.key("work/check"))
+	return nil
 }
 
 // unless returns err, unless it only came of o being out of date.
@@ -116,10 +132,7 @@ func (l *Lake) Commit(ctx context.Context, o *Offset, files []File) (bool, error
 
 func (l *Lake) commit(ctx context.Context, o *Offset, files []File, removed []Removal) (bool, error) {
 	count := len(files) + len(removed)
-	if err := l.claimDirectories(ctx, o); err != nil {
-		return false, l.unless(ctx, o, err)
-	}
-	if err := l.storeSchemas(ctx, o); err != nil {
+	if err := l.prepare(ctx, o, count > 0); err != nil {
 		return false, err
 	}
 	if content, err := o.digest(); err != nil || count == 0 && content == o.content {
@@ -133,9 +146,6 @@ func (l *Lake) commit(ctx context.Context, o *Offset, files []File, removed []Re
 			Files: append([]File{}, files...), Removed: removed,
 		}
 		l.place(o, o.Manifest.Files)
-		if err := l.checkLatest(ctx, o); err != nil {
-			return false, err
-		}
 	}
 	if err := l.replace(ctx, o); err != nil || o.Manifest == nil {
 		return err == nil, err
@@ -150,14 +160,35 @@ func (l *Lake) commit(ctx context.Context, o *Offset, files []File, removed []Re
 
 const smallManifest = 100
 
-// checkLatest catches an offset file that was put back to an earlier version,
-// from which changes would be committed a second time.
-func (l *Lake) checkLatest(ctx context.Context, o *Offset) error {
-	taken, err := l.published(ctx, o.Manifest)
+// prepare makes, all at once, the requests that must precede a commit.
+func (l *Lake) prepare(ctx context.Context, o *Offset, manifest bool) error {
+	var steps errgroup.Group
+	steps.Go(func() error {
+		if err := l.claimDirectories(ctx, o); err != nil {
+			return l.unless(ctx, o, err)
+		}
+		return nil
+	})
+	steps.Go(func() error { return l.storeSchemas(ctx, o) })
+	if manifest {
+		steps.Go(func() error { return l.CheckLatest(ctx, o) })
+	}
+	return steps.Wait()
+}
+
+// CheckLatest catches an offset file that was put back to an earlier version,
+// from which changes would be committed a second time. The first commit of o
+// that has files does this, unless its caller has while waiting for something else.
+func (l *Lake) CheckLatest(ctx context.Context, o *Offset) error {
+	if o.latest {
+		return nil
+	}
+	taken, err := l.published(ctx, &Manifest{Number: o.Manifests + 1})
 	if taken {
 		return l.unless(ctx, o, fmt.Errorf("%s is older than the lake, which already has manifest %d; restore its latest version,"+
-			" or use another lake or source id", l.offsetKey(), o.Manifest.Number))
+			" or use another lake or source id", l.offsetKey(), o.Manifests+1))
 	}
+	o.latest = err == nil
 	return err
 }
 
@@ -216,7 +247,7 @@ func (l *Lake) published(ctx context.Context, m *Manifest) (bool, error) {
 
 func (l *Lake) publish(ctx context.Context, m *Manifest) error {
 	group, copying := errgroup.WithContext(ctx)
-	group.SetLimit(parallel)
+	group.SetLimit(burst)
 	for _, f := range m.Files {
 		group.Go(func() error { return l.store.Copy(copying, f.Staged, f.Path) })
 	}

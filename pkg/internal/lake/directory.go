@@ -46,7 +46,7 @@ func (l *Lake) claimDirectories(ctx context.Context, o *Offset) error {
 		}
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallel)
+	group.SetLimit(burst)
 	for _, turns := range rivals {
 		group.Go(func() error {
 			for _, turn := range turns {

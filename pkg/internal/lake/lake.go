@@ -19,8 +19,10 @@ const Format = 1
 // Reports stands in the place of a source's id for the lake's own tables. No config can name it.
 const Reports = ".reports"
 
-// parallel is how many small requests are made at once.
-const parallel = 16
+// So many requests are made at once: parallel if each holds a document, and
+// burst if it holds next to nothing. At 30 ms a request, a burst stays within
+// the 3,500 writes a second that S3 gives a prefix.
+const parallel, burst = 16, 64
 
 // Lake is one source's share of a lake.
 type Lake struct {

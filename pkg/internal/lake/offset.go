@@ -58,6 +58,8 @@ type Offset struct {
 	// version is the offset file's when it was read, and content its content's digest.
 	version store.Version
 	content [sha256.Size]byte
+	// latest means that the lake was seen to have no later manifest.
+	latest bool
 }
 
 // schemas is the large part of the state, stored under a digest of itself.
@@ -78,15 +80,34 @@ func (l *Lake) offsetKey() string { return l.key("offset.json") }
 
 // Read returns the committed state. Its Batch is zero if there is none yet.
 func (l *Lake) Read(ctx context.Context) (*Offset, error) {
+	o, err := l.readOffset(ctx)
+	if err == nil {
+		err = l.readSchemas(ctx, o)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return o, nil
+}
+
+func (l *Lake) readOffset(ctx context.Context) (*Offset, error) {
 	o, version, err := get[Offset](ctx, l, l.offsetKey())
 	if errors.Is(err, store.ErrNotFound) {
 		return &Offset{Header: header()}, nil
 	} else if err != nil {
 		return nil, err
 	}
+	o.version = version
+	return o, nil
+}
+
+func (l *Lake) readSchemas(ctx context.Context, o *Offset) error {
+	if o.version == store.Absent {
+		return nil
+	}
 	stored, _, err := get[schemas](ctx, l, o.Schemas)
 	if err != nil {
-		return nil, fmt.Errorf("read the schemas that the offset file names: %w", err)
+		return fmt.Errorf("read the schemas that the offset file names: %w", err)
 	}
 	for _, entry := range stored.Layouts {
 		if t := o.find(entry.Name, entry.DDL); t != nil && t.Version(entry.Version) != nil {
@@ -95,12 +116,12 @@ func (l *Lake) Read(ctx context.Context) (*Offset, error) {
 	}
 	for _, t := range slices.Concat(o.Tables, o.DDL) {
 		if t.Capturing() && t.Last() == nil || slices.ContainsFunc(t.Versions, func(v *table.Version) bool { return v.Layout == nil }) {
-			return nil, fmt.Errorf("%s does not match %s for %s; restore the last versions that Freshet wrote", l.offsetKey(), o.Schemas, t.Name)
+			return fmt.Errorf("%s does not match %s for %s; restore the last versions that Freshet wrote", l.offsetKey(), o.Schemas, t.Name)
 		}
 	}
-	o.Catalog, o.version = stored.Catalog, version
+	o.Catalog = stored.Catalog
 	o.content, err = o.digest()
-	return o, err
+	return err
 }
 
 // All returns the tables, and then the DDL tables.

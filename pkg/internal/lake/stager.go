@@ -9,6 +9,7 @@ import (
 
 	"github.com/parquet-go/parquet-go/compress"
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/freshet-cdc/freshet/pkg/internal/change"
 	"github.com/freshet-cdc/freshet/pkg/internal/store"
@@ -45,6 +46,8 @@ type stager struct {
 	held    int
 	staged  []*File
 	uploads *errgroup.Group
+	// finishing weighs the uploads of closed files, by what each still has to send.
+	finishing *semaphore.Weighted
 }
 
 type streamKey struct {
@@ -76,7 +79,7 @@ func newStager(ctx context.Context, l *Lake, prefix string, writing Writing) *st
 		presenter: NewPresenter(writing.HashKey), streams: map[streamKey]*stream{},
 	}
 	s.uploads, s.ctx = errgroup.WithContext(ctx)
-	s.uploads.SetLimit(parallel / 2)
+	s.finishing = semaphore.NewWeighted(burst)
 	return s
 }
 
@@ -219,8 +222,12 @@ func (s *stager) end(st *stream) error {
 		return s.cause(err)
 	}
 	st.file.Counts.Files, st.file.Counts.Bytes = 1, st.file.Bytes
-	upload := st.upload
+	upload, weight := st.upload, min(1+st.file.Bytes/openBytes, burst/8)
+	if err := s.finishing.Acquire(s.ctx, weight); err != nil {
+		return s.cause(err)
+	}
 	s.uploads.Go(func() error {
+		defer s.finishing.Release(weight)
 		defer upload.Abort()
 		return upload.Finish()
 	})

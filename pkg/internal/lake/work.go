@@ -45,6 +45,8 @@ type Plan struct {
 	Header
 	Bounds   []change.Bound `json:"bounds"`
 	Estimate int64          `json:"estimate"`
+	// Fresh means that the caller has just stored it, and so need not look for chunks.
+	Fresh bool `json:"-"`
 }
 
 // Chunk records one read of a range. The first record under a ChunkID counts,
@@ -76,11 +78,11 @@ type Work struct {
 // Begin returns the state for the lease holder to build on, and what waits for
 // it. It first finishes the last publication, and commits any rewrite.
 func (l *Lake) Begin(ctx context.Context) (*Offset, *Work, error) {
-	o, err := l.Open(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
-	w, err := l.Work(ctx)
+	var w *Work
+	o, err := l.open(ctx, func() (err error) {
+		w, err = l.work(ctx)
+		return err
+	})
 	if err != nil {
 		return nil, nil, err
 	}
@@ -98,8 +100,7 @@ func (w *Work) has(key string) bool {
 	return found
 }
 
-// Work lists what waits.
-func (l *Lake) Work(ctx context.Context) (*Work, error) {
+func (l *Lake) work(ctx context.Context) (*Work, error) {
 	objects, err := l.store.List(ctx, l.key("work/"), 0)
 	w := &Work{lake: l}
 	for _, object := range objects {
@@ -171,7 +172,7 @@ func (l *Lake) Plan(ctx context.Context, seq int64, draw func() (Plan, error)) (
 	if err != nil {
 		return nil, err
 	}
-	plan.Header = header()
+	plan.Header, plan.Fresh = header(), true
 	return agree(ctx, l, key, &plan)
 }
 

@@ -28,6 +28,7 @@ func TestContract(t *testing.T) {
 	rules := map[string]func(*testing.T, subject){
 		"sources are kept apart":               sourcesApart,
 		"an offset never goes back":            offsetRises,
+		"an offset moves only from its batch":  offsetMoves,
 		"each table keeps its latest batch":    tablesRise,
 		"tables come by database and name":     tablesSorted,
 		"a source may have many tables":        manyTables,
@@ -120,6 +121,23 @@ func offsetRises(t *testing.T, l subject) {
 		must(t, l.PutOffset(t.Context(), offsetAt(batch)))
 		wantOffset(t, l.other, offsetAt(10))
 	}
+}
+
+func offsetMoves(t *testing.T, l subject) {
+	move := func(from, to int, want bool) {
+		t.Helper()
+		if moved, err := l.MoveOffset(t.Context(), int64(from), offsetAt(to)); err != nil || moved != want {
+			t.Errorf("from %d to %d: got %t and %v, want %t", from, to, moved, err, want)
+		}
+	}
+	move(0, 1, false)
+	wantOffset(t, l, Offset{})
+	must(t, l.other.PutOffset(t.Context(), offsetAt(5)))
+	move(4, 7, false)
+	move(6, 7, false)
+	wantOffset(t, l.other, offsetAt(5))
+	move(5, 7, true)
+	wantOffset(t, l.other, offsetAt(7))
 }
 
 func tablesRise(t *testing.T, l subject) {

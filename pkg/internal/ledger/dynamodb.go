@@ -40,15 +40,31 @@ func OpenDynamoDB(ctx context.Context, table string) (Ledger, error) {
 	return &dynamo{client: dynamodb.NewFromConfig(cfg), table: table}, nil
 }
 
-func (d *dynamo) PutOffset(ctx context.Context, offset Offset) error {
+func encodeOffset(offset Offset) (item, error) {
 	if err := checkSource(offset.Source); err != nil {
-		return err
+		return nil, err
 	}
-	encoded, err := encodeItem(header{Source: offset.Source, SortKey: offsetSortKey}, offset)
+	return encodeItem(header{Source: offset.Source, SortKey: offsetSortKey}, offset)
+}
+
+func (d *dynamo) PutOffset(ctx context.Context, offset Offset) error {
+	encoded, err := encodeOffset(offset)
 	if err != nil {
 		return err
 	}
 	return d.write(ctx, []item{encoded})
+}
+
+func (d *dynamo) MoveOffset(ctx context.Context, from int64, offset Offset) (bool, error) {
+	encoded, err := encodeOffset(offset)
+	if err != nil {
+		return false, err
+	}
+	put := d.conditionalPut(encoded)
+	put.ConditionExpression = aws.String("#format <= :format AND #batch = :batch")
+	put.ExpressionAttributeValues[":batch"] = &types.AttributeValueMemberN{Value: strconv.FormatInt(from, 10)}
+	written, err := d.put(ctx, put)
+	return written, d.explain("write to", err)
 }
 
 func (d *dynamo) PutTables(ctx context.Context, source string, tables []Table) error {
@@ -127,7 +143,15 @@ func (d *dynamo) write(ctx context.Context, items []item) error {
 
 // writeOne returns the item, with the reason, if it is worth another try.
 func (d *dynamo) writeOne(ctx context.Context, encoded item) ([]item, error) {
-	put := d.conditionalPut(encoded)
+	_, err := d.put(ctx, d.conditionalPut(encoded))
+	if awsconf.Code(err) == "TransactionConflictException" {
+		return []item{encoded}, err
+	}
+	return nil, err
+}
+
+// put reports whether the condition held.
+func (d *dynamo) put(ctx context.Context, put *types.Put) (bool, error) {
 	_, err := d.client.PutItem(ctx, &dynamodb.PutItemInput{
 		TableName:                           put.TableName,
 		Item:                                put.Item,
@@ -136,15 +160,13 @@ func (d *dynamo) writeOne(ctx context.Context, encoded item) ([]item, error) {
 		ExpressionAttributeValues:           put.ExpressionAttributeValues,
 		ReturnValuesOnConditionCheckFailure: put.ReturnValuesOnConditionCheckFailure,
 	})
-	var refused *types.ConditionalCheckFailedException
-	switch {
-	case errors.As(err, &refused):
-		return nil, checkItemFormat(refused.Item)
-	case awsconf.Code(err) == "TransactionConflictException":
-		return []item{encoded}, err
-	default:
-		return nil, err
+	if refused, ok := errors.AsType[*types.ConditionalCheckFailedException](err); ok {
+		if len(refused.Item) == 0 {
+			return false, nil
+		}
+		return false, checkItemFormat(refused.Item)
 	}
+	return err == nil, err
 }
 
 // writeMany returns the items that are worth another try, with the reason. It

@@ -30,9 +30,9 @@ type files struct {
 	store store.Store
 
 	mu sync.Mutex
-	// written holds the last write of each offset and tables document, which
-	// saves the next write its read.
-	written map[string]object
+	// seen holds each offset and tables document as it was last read or
+	// written, which saves the next write its read.
+	seen map[string]object
 }
 
 // object is a stored document. The zero object is one that does not exist.
@@ -51,7 +51,7 @@ type document struct {
 
 // NewFiles returns the ledger under _freshet/<source>/ledger/ in s.
 func NewFiles(s store.Store) Ledger {
-	return &files{store: s, written: map[string]object{}}
+	return &files{store: s, seen: map[string]object{}}
 }
 
 func offsetKey(source string) string  { return "_freshet/" + source + "/ledger/offset.json" }
@@ -67,6 +67,14 @@ func (f *files) PutOffset(ctx context.Context, offset Offset) error {
 			doc.Offset = offset
 		}
 	})
+}
+
+func (f *files) MoveOffset(ctx context.Context, from int64, offset Offset) (bool, error) {
+	stored, err := f.Offset(ctx, offset.Source)
+	if err != nil || stored.Source == "" || stored.Batch != from {
+		return false, err
+	}
+	return true, f.PutOffset(ctx, offset)
 }
 
 func (f *files) PutTables(ctx context.Context, source string, tables []Table) error {
@@ -123,7 +131,12 @@ func (f *files) Offset(ctx context.Context, source string) (Offset, error) {
 	if err := checkSource(source); err != nil {
 		return Offset{}, err
 	}
-	doc, err := f.read(ctx, offsetKey(source))
+	stored, err := f.get(ctx, offsetKey(source))
+	if err != nil {
+		return Offset{}, err
+	}
+	f.remember(offsetKey(source), stored)
+	doc, err := decode(offsetKey(source), stored)
 	return doc.Offset, err
 }
 
@@ -183,7 +196,7 @@ func (f *files) readRuns(ctx context.Context, objects []store.Object) ([]Run, er
 // update changes a document that is written again and again.
 func (f *files) update(ctx context.Context, key string, change func(*document)) error {
 	f.mu.Lock()
-	last, known := f.written[key]
+	last, known := f.seen[key]
 	f.mu.Unlock()
 	var err error
 	if !known {
@@ -194,10 +207,14 @@ func (f *files) update(ctx context.Context, key string, change func(*document)) 
 	if last, err = f.swap(ctx, key, last, change); err != nil {
 		return err
 	}
+	f.remember(key, last)
+	return nil
+}
+
+func (f *files) remember(key string, stored object) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.written[key] = last
-	return nil
+	f.seen[key] = stored
 }
 
 // swap applies change by compare-and-swap, starting from a guess at what is

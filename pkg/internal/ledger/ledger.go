@@ -12,6 +12,9 @@ import (
 // offset or a table's totals never give way to those of an earlier batch.
 type Ledger interface {
 	PutOffset(ctx context.Context, offset Offset) error
+	// MoveOffset is PutOffset only if the stored one is of batch from, which spares reading it first.
+	// It may report false for a write whose reply was lost.
+	MoveOffset(ctx context.Context, from int64, offset Offset) (bool, error)
 	PutTables(ctx context.Context, source string, tables []Table) error
 	PutRun(ctx context.Context, run Run) error
 
