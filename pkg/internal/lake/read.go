@@ -141,11 +141,15 @@ func (r *Reader) Whole(layout *table.Layout, visit func(*change.Rows) error) err
 
 func (r *Reader) each(layout *table.Layout, whole bool, visit func(*change.Rows) error) error {
 	file, err := parquet.OpenFile(r, r.Bytes, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true), parquet.SkipMagicBytes(true))
-	if err == nil && file.NumRows() != r.Rows {
-		err = fmt.Errorf("it has %d rows, and its manifest says %d", file.NumRows(), r.Rows)
-	}
 	if err != nil {
 		return r.explain(err)
+	}
+	// A newer file is not a damaged one, which a repair would delete.
+	about, _ := file.Lookup(FooterKey)
+	if err := RefuseNewer(r.Path, []byte(about)); err != nil {
+		return err
+	} else if file.NumRows() != r.Rows {
+		return r.explain(fmt.Errorf("it has %d rows, and its manifest says %d", file.NumRows(), r.Rows))
 	}
 	d, err := newDecoder(file, layout)
 	if err != nil {

@@ -95,10 +95,10 @@ func (s *site) read(ctx context.Context, at post) (record, error) {
 		return record{}, err
 	}
 	r := record{version: rows[0].Version}
-	// A newer format explains any field that did not fit.
-	if err := json.Unmarshal([]byte(rows[0].State), &r); r.Format > lake.Format {
-		return r, fmt.Errorf("its row in %s is in format %d, and this version of Freshet reads format %d; upgrade Freshet", at.records(), r.Format, lake.Format)
-	} else if err != nil {
+	state := []byte(rows[0].State)
+	if err := lake.RefuseNewer("its row in "+at.records().String(), state); err != nil {
+		return r, err
+	} else if err := json.Unmarshal(state, &r); err != nil {
 		return r, fmt.Errorf("its row in %s is damaged (%w); delete that row, and drop the table", at.records(), err)
 	}
 	return r, nil

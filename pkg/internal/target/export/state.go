@@ -77,9 +77,9 @@ func (x *Target) read(ctx context.Context, t target.Table) (*feed, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	if err = json.Unmarshal(body, &f.state); f.state.Format > lake.Format {
-		return nil, fmt.Errorf("%s is in format %d, and this version of Freshet reads format %d; upgrade Freshet", f.key(), f.state.Format, lake.Format)
-	} else if err != nil || f.state.Series == "" {
+	if err := lake.RefuseNewer(f.key(), body); err != nil {
+		return nil, err
+	} else if json.Unmarshal(body, &f.state) != nil || f.state.Series == "" {
 		return nil, fmt.Errorf("%s in the target's path is damaged; restore it, or delete it to have the table written anew", f.key())
 	}
 	f.version = version

@@ -3,6 +3,7 @@ package glue
 import (
 	"context"
 	"fmt"
+	"strconv"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/ratelimit"
@@ -23,6 +24,9 @@ const (
 )
 
 func is(err error, code string) bool { return awsconf.Code(err) == code }
+
+// formatKey is the parameter with the format of all that Freshet keeps in a table, and behind it.
+const formatKey = "freshet.format"
 
 // Database is one in the catalog, for any target that keeps its tables there.
 type Database struct {
@@ -66,11 +70,19 @@ func (d *Database) Find(ctx context.Context, name string) (*types.Table, error) 
 	} else if err != nil {
 		return nil, d.explain("GetTable", name, err)
 	}
+	format, _ := strconv.Atoi(reply.Table.Parameters[formatKey]) // Another's table has none.
+	if err := (lake.Header{Format: format}).Refusal("the Glue table " + d.database + "." + name); err != nil {
+		return nil, err
+	}
 	return reply.Table, nil
 }
 
 // Put creates a table or view, or replaces the one that was found. It returns lake.ErrSuperseded if that has changed since.
 func (d *Database) Put(ctx context.Context, input *types.TableInput, found *types.Table) (err error) {
+	if input.Parameters == nil {
+		input.Parameters = map[string]string{}
+	}
+	input.Parameters[formatKey] = strconv.Itoa(lake.Format)
 	call := "UpdateTable"
 	if found == nil {
 		call = "CreateTable"

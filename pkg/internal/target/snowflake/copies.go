@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/freshet-cdc/freshet/pkg/internal/lake"
 	"github.com/freshet-cdc/freshet/pkg/internal/target/warehouse"
 )
 
@@ -83,6 +84,9 @@ func (s *site) list(ctx context.Context) (*listing, error) {
 		var o warehouse.Origin
 		name := t["name"]
 		text, marked := strings.CutPrefix(t["comment"], strings.TrimSpace(mark))
+		if err := lake.RefuseNewer("the comment of "+s.dialect.qualify(name), []byte(text)); marked && err != nil && s.owns(name) {
+			return nil, err
+		}
 		_ = json.Unmarshal([]byte(text), &o) // Without an origin it is no copy's.
 		switch {
 		case marked && name == s.cursorName():

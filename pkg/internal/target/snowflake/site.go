@@ -15,9 +15,15 @@ import (
 
 const (
 	idLength = 16
-	// mark starts the comment of each table that Freshet makes. The Origin of its copy follows.
+	// mark starts the comment of each table that Freshet makes. The label of its copy follows.
 	mark = "Loaded by Freshet, which needs this comment as it is. "
 )
+
+// label's format is also that of the copy's row in the cursor table.
+type label struct {
+	lake.Header
+	warehouse.Origin
+}
 
 // The homes of a copy that is not live.
 const (
@@ -41,6 +47,9 @@ func (s *site) asideName(id string) string { return s.name + "$" + strings.ToUpp
 
 func (s *site) deletedName(id string) string { return s.asideName(id) + "_DELETED" }
 
+// owns tells the site's tables from those of another whose name begins alike.
+func (s *site) owns(name string) bool { return name == s.name || strings.HasPrefix(name, s.name+"$") }
+
 func (s *site) cursor() string { return s.dialect.qualify(s.cursorName()) }
 
 // home returns the table that has a copy's rows.
@@ -63,7 +72,7 @@ func (s *site) keys() []column {
 	return slices.DeleteFunc(slices.Clone(s.columns), func(c column) bool { return !c.key })
 }
 
-func asJSON[T warehouse.Origin | target.Place | []string](value T) string {
+func asJSON[T label | target.Place | []string](value T) string {
 	text, _ := json.Marshal(value) // These types never fail.
 	return string(text)
 }
@@ -88,7 +97,7 @@ func (s *site) Create(ctx context.Context, o warehouse.Origin) error {
 	var id [idLength / 2]byte
 	_, _ = rand.Read(id[:]) // It never fails.
 	o.ID = hex.EncodeToString(id[:])
-	b, comment := new(script), literal(mark+asJSON(o))
+	b, comment := new(script), literal(mark+asJSON(label{lake.Header{Format: lake.Format}, o}))
 	rows, deleted := s.dialect.qualify(s.asideName(o.ID)), s.dialect.qualify(s.deletedName(o.ID))
 	s.createCursor(b)
 	b.add("CREATE TABLE %s (%s) COMMENT = %s;", rows, join(s.columns, ", ", column.definition), comment)

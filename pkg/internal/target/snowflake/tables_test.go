@@ -133,3 +133,18 @@ func TestATableThatAPersonBreaksIsLoadedAgain(t *testing.T) {
 		})
 	}
 }
+
+func TestATableOfANewerFormatIsRefusedAndSpared(t *testing.T) {
+	w, s := newWorld(t)
+	table := orders(w, "id")
+	w.Load()
+	if listed := s.Query("SHOW TABLES IN SCHEMA " + strings.TrimSuffix(s.Table("ORDERS"), `."ORDERS"`)).String(); !strings.Contains(strings.ReplaceAll(listed, `\`, ""), `{"format":1,`) {
+		t.Errorf("no comment has the format: %s", listed)
+	}
+	s.Query("CREATE OR REPLACE TABLE " + s.Table("ORDERS") + ` (ID NUMBER) COMMENT = 'Loaded by Freshet, which needs this comment as it is. {"id":7,"format":2}'`)
+	table.Commit(w.Row(change.Insert, "3", "three"))
+	wantFailure(t, w, "format 2", "upgrade Freshet")
+	w.Config.Exclude = []string{"shop.orders"}
+	wantFailure(t, w, "format 2")
+	wantTables(t, s, "ORDERS ORDERS$CURSOR ORDERS$ID_DELETED")
+}
