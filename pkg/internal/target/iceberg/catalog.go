@@ -13,7 +13,6 @@ import (
 	"strings"
 	"time"
 
-	ice "github.com/apache/iceberg-go/table"
 	"github.com/aws/aws-sdk-go-v2/service/glue/types"
 
 	"github.com/freshet-cdc/freshet/pkg/internal/lake"
@@ -31,6 +30,7 @@ const (
 
 // state is what a table has of the lake.
 type state struct {
+	lake.Header
 	origin
 	// Through is the last manifest whose rows it has. It may have some of later ones.
 	Through int64 `json:"through"`
@@ -61,7 +61,7 @@ type current struct {
 	state
 	entry    *types.Table
 	location string
-	metadata ice.Metadata
+	metadata *metadata
 }
 
 // owns goes by where the metadata is, which survives other engines' commits.
@@ -90,10 +90,13 @@ func (m *mirror) load(ctx context.Context) (*current, error) {
 	if err != nil {
 		return nil, err
 	}
-	if c.metadata, err = ice.ParseMetadataBytes(body); err != nil {
+	if c.metadata, err = parseMetadata(body); err != nil {
 		return nil, m.damaged(c.location, err.Error())
 	}
-	if json.Unmarshal([]byte(c.metadata.Properties()[stateKey]), &c.state) != nil {
+	property := []byte(c.metadata.Properties[stateKey])
+	if err := lake.RefuseNewer("the property "+stateKey+" in "+c.location, property); err != nil {
+		return nil, err
+	} else if json.Unmarshal(property, &c.state) != nil {
 		c.state = state{}
 	}
 	return c, nil
@@ -101,16 +104,16 @@ func (m *mirror) load(ctx context.Context) (*current, error) {
 
 // untouched reports whether the table's rows and columns are as Freshet left them. Another engine's compaction changes neither.
 func (c *current) untouched() bool {
-	if c.metadata == nil || c.metadata.CurrentSchema().ID != c.Schema {
+	if c.metadata == nil || c.metadata.schema().ID != c.Schema {
 		return false
 	}
-	for s := c.metadata.CurrentSnapshot(); s != nil; s = c.metadata.SnapshotByID(*s.ParentSnapshotID) {
+	for s := c.metadata.current(); s != nil; s = c.metadata.snapshot(*s.ParentID) {
 		switch {
-		case s.SnapshotID == c.Snapshot:
+		case s.ID == c.Snapshot:
 			return true
-		case s.Summary == nil, s.Summary.Operation != ice.OpReplace, s.ParentSnapshotID == nil:
+		case s.Summary[operationKey] != "replace", s.ParentID == nil:
 			return false
-		case *s.ParentSnapshotID == c.Snapshot:
+		case *s.ParentID == c.Snapshot:
 			// That one may have been expired.
 			return true
 		}
@@ -171,27 +174,34 @@ func (m *mirror) delete(ctx context.Context, objects []store.Object) error {
 	return m.store.Delete(ctx, keys...)
 }
 
+// successor returns the metadata to change: a copy of c's, or that of a new table.
+func (m *mirror) successor(c *current) (*metadata, error) {
+	if c.metadata == nil {
+		return newMetadata(strings.TrimSuffix(m.lake+m.folder(), "/")), nil
+	}
+	next, err := c.metadata.successor(c.location)
+	if err != nil {
+		return nil, m.damaged(c.location, err.Error())
+	}
+	return next, nil
+}
+
 // publish puts new metadata in the place of c's, or returns lake.ErrSuperseded.
-func (m *mirror) publish(ctx context.Context, c *current, b *ice.MetadataBuilder, s state) error {
-	s.Schema = b.CurrentSchema().ID
+func (m *mirror) publish(ctx context.Context, c *current, next *metadata, s state) error {
+	s.Format, s.Schema = lake.Format, next.CurrentSchemaID
 	property, err := json.Marshal(s)
 	if err != nil {
 		return err
-	} else if err := b.SetProperties(map[string]string{stateKey: string(property)}); err != nil {
-		return err
 	}
-	metadata, err := b.Build()
-	if err != nil {
-		return err
-	}
+	next.Properties[stateKey] = string(property)
 	// Other engines take the number before the first dash for a version.
-	key := m.newKey(c, fmt.Sprintf("metadata/%05d-", metadata.LastSequenceNumber()), ".metadata.json")
-	if err := m.put(ctx, key, func(out io.Writer) error { return json.NewEncoder(out).Encode(metadata) }); err != nil {
+	key := m.newKey(c, fmt.Sprintf("metadata/%05d-", next.LastSequenceNumber), ".metadata.json")
+	if err := m.put(ctx, key, func(out io.Writer) error { return json.NewEncoder(out).Encode(next) }); err != nil {
 		return err
 	}
 	input := &types.TableInput{
 		Name: &m.table.Name, TableType: new("EXTERNAL_TABLE"), Parameters: map[string]string{},
-		StorageDescriptor: &types.StorageDescriptor{Location: new(metadata.Location()), Columns: glueColumns(metadata.CurrentSchema()), NumberOfBuckets: -1},
+		StorageDescriptor: &types.StorageDescriptor{Location: &next.Location, Columns: glueColumns(next.schema()), NumberOfBuckets: -1},
 	}
 	if c.entry != nil {
 		maps.Copy(input.Parameters, c.entry.Parameters)

@@ -3,107 +3,73 @@ package iceberg
 import (
 	"bytes"
 	"context"
-	"errors"
 	"io"
 	"math"
 	"math/rand/v2"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/apache/iceberg-go"
-	ice "github.com/apache/iceberg-go/table"
 )
 
-const (
-	formatVersion = 2
-	// mostSnapshots bounds the metadata of a table that is never maintained.
-	mostSnapshots = 100
-)
+// mostSnapshots bounds the metadata of a table that is never maintained.
+const mostSnapshots = 100
 
 // commit makes the pass's files, columns and state the table's, all at once.
 func (r *run) commit(ctx context.Context) error {
 	c, p := r.current, r.pass
-	b, err := r.builder()
+	next, err := r.successor(c)
 	if err != nil {
 		return err
 	}
+	if c.metadata == nil || !r.shape.is(next.schema()) {
+		next.evolve(r.shape.schema())
+	}
 	if p.Whole || len(p.Written) > 0 {
-		snapshot, err := r.snapshot(ctx, b.CurrentSchema())
+		s, err := r.snapshot(ctx, next)
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(b.AddSnapshot(snapshot), b.SetSnapshotRef(ice.MainBranch, snapshot.SnapshotID, ice.BranchRef)); err != nil {
-			return err
-		}
-		p.Next.Snapshot = snapshot.SnapshotID
-	} else {
-		p.Next.Snapshot = c.metadata.CurrentSnapshot().SnapshotID
+		next.advance(s)
 	}
-	if c.metadata != nil {
+	if p.Next.Snapshot = next.CurrentSnapshotID; c.metadata != nil {
 		expired := c.expirable(time.Now())
 		expired = expired[:max(0, len(expired)-(mostSnapshots-2))]
 		if p.Next.Erasures != c.Erasures {
 			// Any of them may have an erased row, tagged or not.
 			expired = nil
-			for _, s := range c.metadata.Snapshots() {
-				expired = append(expired, s.SnapshotID)
+			for _, s := range c.metadata.Snapshots {
+				expired = append(expired, s.ID)
 			}
 		}
-		if err := b.RemoveSnapshots(expired, false); err != nil {
-			return err
-		}
+		next.expire(expired)
 	}
-	return r.publish(ctx, c, b, p.Next)
+	return r.publish(ctx, c, next, p.Next)
 }
 
-// builder returns the table's metadata, with the pass's columns.
-func (r *run) builder() (*ice.MetadataBuilder, error) {
-	base, schema := r.current.metadata, r.shape.schema()
-	if base == nil {
-		var err error
-		base, err = ice.NewMetadata(schema, iceberg.UnpartitionedSpec, ice.UnsortedSortOrder, strings.TrimSuffix(r.lake+r.folder(), "/"),
-			iceberg.Properties{ice.PropertyFormatVersion: strconv.Itoa(formatVersion), ice.MetadataPreviousVersionsMaxKey: "10"})
-		if err != nil {
-			return nil, err
-		}
-	} else if spec := base.PartitionSpec(); base.Version() != formatVersion || spec.ID() != iceberg.UnpartitionedSpec.ID() {
-		return nil, r.damaged(r.current.location, "its format version or partitioning has been changed")
-	}
-	b, err := ice.MetadataBuilderFromBase(base, r.current.location)
-	if err != nil || r.shape.is(base.CurrentSchema()) {
-		return b, err
-	}
-	const lastAdded = -1
-	return b, errors.Join(b.AddSchema(schema), b.SetCurrentSchemaID(lastAdded))
-}
-
-// snapshot writes the manifests and their list.
-func (r *run) snapshot(ctx context.Context, schema *iceberg.Schema) (_ *ice.Snapshot, err error) {
-	s := &ice.Snapshot{SnapshotID: 1 + rand.Int64N(math.MaxInt64), SequenceNumber: 1, SchemaID: &schema.ID}
+// snapshot writes the manifests and their list, on top of the current one.
+func (r *run) snapshot(ctx context.Context, base *metadata) (_ *snapshot, err error) {
+	schema := base.schema()
+	s := &snapshot{ID: 1 + rand.Int64N(math.MaxInt64), SequenceNumber: base.LastSequenceNumber + 1, SchemaID: &schema.ID}
 	var manifests []iceberg.ManifestFile
-	if base := r.current.metadata; base != nil {
-		s.SequenceNumber = base.LastSequenceNumber() + 1
-		if parent := base.CurrentSnapshot(); parent != nil {
-			s.ParentSnapshotID = &parent.SnapshotID
-		}
-		if !r.pass.Whole {
-			if manifests, err = r.manifests(ctx, base.CurrentSnapshot()); err != nil {
+	if parent := base.current(); parent != nil {
+		if s.ParentID = &parent.ID; !r.pass.Whole {
+			if manifests, err = r.manifests(ctx, parent); err != nil {
 				return nil, err
 			}
 		}
 	}
-	operation := ice.OpOverwrite
-	if s.ParentSnapshotID == nil || !r.pass.Whole && !r.shape.keyed() {
-		operation = ice.OpAppend
+	operation := "overwrite"
+	if s.ParentID == nil || !r.pass.Whole && !r.shape.keyed() {
+		operation = "append"
 	}
 	for _, content := range []iceberg.ManifestContent{iceberg.ManifestContentData, iceberg.ManifestContentDeletes} {
 		files := slices.DeleteFunc(slices.Clone(r.pass.Written), func(f written) bool { return f.Deletes != (content == iceberg.ManifestContentDeletes) })
 		if len(files) == 0 {
 			continue
 		}
-		manifest, err := r.manifest(ctx, s.SnapshotID, schema, content, files)
+		manifest, err := r.manifest(ctx, s.ID, schema, content, files)
 		if err != nil {
 			return nil, err
 		}
@@ -111,9 +77,10 @@ func (r *run) snapshot(ctx context.Context, schema *iceberg.Schema) (_ *ice.Snap
 	}
 	key := r.newKey(r.current, "metadata/", ".list.avro")
 	err = r.put(ctx, key, func(out io.Writer) error {
-		return iceberg.WriteManifestList(formatVersion, out, s.SnapshotID, s.ParentSnapshotID, &s.SequenceNumber, 0, manifests)
+		return iceberg.WriteManifestList(formatVersion, out, s.ID, s.ParentID, &s.SequenceNumber, 0, manifests)
 	})
-	s.ManifestList, s.TimestampMs, s.Summary = r.lake+key, time.Now().UnixMilli(), &ice.Summary{Operation: operation, Properties: totals(manifests)}
+	s.ManifestList, s.Summary = r.lake+key, totals(manifests)
+	s.Summary[operationKey] = operation
 	return s, err
 }
 
@@ -155,7 +122,7 @@ func (r *run) manifest(ctx context.Context, snapshot int64, schema *iceberg.Sche
 	})
 }
 
-func (m *mirror) manifests(ctx context.Context, s *ice.Snapshot) ([]iceberg.ManifestFile, error) {
+func (m *mirror) manifests(ctx context.Context, s *snapshot) ([]iceberg.ManifestFile, error) {
 	body, err := m.get(ctx, s.ManifestList)
 	if err != nil {
 		return nil, err

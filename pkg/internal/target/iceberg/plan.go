@@ -84,7 +84,7 @@ func (m *mirror) addition(c *current, files []lake.Entry) *pass {
 func (m *mirror) reshaping(c *current) *pass {
 	if !m.fits(c) {
 		return m.rewrite(c)
-	} else if shapeOf(m.table.Layout, c).is(c.metadata.CurrentSchema()) {
+	} else if shapeOf(m.table.Layout, c).is(c.metadata.schema()) {
 		return nil
 	}
 	return &pass{Base: c.location, Next: c.state, Layout: m.table.Layout, Gathering: scan.Gathering{Reset: c.Reset}}

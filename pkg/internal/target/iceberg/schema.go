@@ -52,7 +52,7 @@ func shapeOf(layout *table.Layout, c *current) *shape {
 	}
 	had, last := iceberg.NewSchema(0), 0
 	if c.metadata != nil {
-		had, last = c.metadata.CurrentSchema(), c.metadata.LastColumnID()
+		had, last = c.metadata.schema(), c.metadata.LastColumnID
 	}
 	for _, field := range fields {
 		old, found := had.FindFieldByName(field.Name)

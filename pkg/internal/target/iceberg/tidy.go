@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/apache/iceberg-go"
-	ice "github.com/apache/iceberg-go/table"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/freshet-cdc/freshet/pkg/internal/store"
@@ -31,7 +30,7 @@ func (g *Target) Tidy(ctx context.Context, t target.Table, how target.Tidying) e
 		fold := !m.fits(c)
 		if !fold && (!how.Scheduled || time.Since(c.Folded) >= g.config.FoldEvery) {
 			var manifests []iceberg.ManifestFile
-			manifests, failure = m.manifests(ctx, c.metadata.CurrentSnapshot())
+			manifests, failure = m.manifests(ctx, c.metadata.current())
 			fold = len(manifests) >= foldManifests ||
 				slices.ContainsFunc(manifests, func(f iceberg.ManifestFile) bool { return f.ManifestContent() == iceberg.ManifestContentDeletes })
 		}
@@ -51,12 +50,12 @@ func (g *Target) Tidy(ctx context.Context, t target.Table, how target.Tidying) e
 // expirable returns, oldest first, the snapshots that no branch or tag names, and that the next had replaced by some time.
 func (c *current) expirable(by time.Time) (ids []int64) {
 	named := map[int64]bool{}
-	for _, ref := range c.metadata.Refs() {
+	for _, ref := range c.metadata.Refs {
 		named[ref.SnapshotID] = true
 	}
-	snapshots := slices.SortedFunc(slices.Values(c.metadata.Snapshots()), func(a, b ice.Snapshot) int { return cmp.Compare(a.SequenceNumber, b.SequenceNumber) })
+	snapshots := slices.SortedFunc(slices.Values(c.metadata.Snapshots), func(a, b *snapshot) int { return cmp.Compare(a.SequenceNumber, b.SequenceNumber) })
 	for i := 1; i < len(snapshots); i++ {
-		if id := snapshots[i-1].SnapshotID; !named[id] && snapshots[i].TimestampMs <= by.UnixMilli() {
+		if id := snapshots[i-1].ID; !named[id] && snapshots[i].TimestampMs <= by.UnixMilli() {
 			ids = append(ids, id)
 		}
 	}
@@ -72,14 +71,13 @@ func (m *mirror) expire(ctx context.Context, by time.Time) error {
 	if len(expired) == 0 {
 		return nil
 	}
-	b, err := ice.MetadataBuilderFromBase(c.metadata, c.location)
+	next, err := m.successor(c)
 	if err != nil {
 		return err
-	} else if err := b.RemoveSnapshots(expired, false); err != nil {
-		return err
 	}
-	c.Snapshot = c.metadata.CurrentSnapshot().SnapshotID
-	return m.publish(ctx, c, b, c.state)
+	next.expire(expired)
+	c.Snapshot = c.metadata.CurrentSnapshotID
+	return m.publish(ctx, c, next, c.state)
 }
 
 // sweep deletes the files that the table does not refer to, and never will. The grace is for other engines' unfinished commits.
@@ -105,18 +103,15 @@ func (m *mirror) sweep(ctx context.Context, grace time.Duration) error {
 // used returns the locations of all the files that the metadata leads to.
 func (m *mirror) used(ctx context.Context, c *current) (map[string]bool, error) {
 	used := map[string]bool{c.location: true}
-	for previous := range c.metadata.PreviousFiles() {
+	for _, previous := range c.metadata.MetadataLog {
 		used[previous.MetadataFile] = true
 	}
-	for statistics := range c.metadata.Statistics() {
-		used[statistics.StatisticsPath] = true
-	}
-	for statistics := range c.metadata.PartitionStatistics() {
-		used[statistics.StatisticsPath] = true
+	for _, file := range slices.Concat(c.metadata.Statistics, c.metadata.PartitionStatistics) {
+		used[file.Path] = true
 	}
 	all := map[string]iceberg.ManifestFile{}
-	for _, s := range c.metadata.Snapshots() {
-		manifests, err := m.manifests(ctx, &s)
+	for _, s := range c.metadata.Snapshots {
+		manifests, err := m.manifests(ctx, s)
 		if err != nil {
 			return nil, err
 		}
