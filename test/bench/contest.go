@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"syscall"
+	"time"
 
 	"github.com/freshet-cdc/freshet/internal/rig"
 )
@@ -24,6 +25,9 @@ type contest struct {
 	want string
 	// oneCore keeps both commands, but not the server, to one core.
 	oneCore bool
+	// s3 puts the lake on a stand-in, which adds delay to each request.
+	s3    bool
+	delay time.Duration
 }
 
 // compare is try, after which the trial becomes the lake.
@@ -39,7 +43,11 @@ func (b *bench) compare(work string, c contest) (result, error) {
 func (b *bench) try(work string, c contest) (result, error) {
 	fmt.Fprintln(os.Stderr, "measuring:", work)
 	r, lake, trial := result{work: work, baseline: c.baselineName, goal: c.goal}, b.path("lake"), b.path("trial")
-	config := fmt.Sprintf("{lake: %q, sources: {bench: {url: %q, tables: [%s]}}}", trial, c.url, c.table)
+	location := trial
+	if c.s3 {
+		location = "s3://lake"
+	}
+	config := fmt.Sprintf("{lake: %q, sources: {bench: {url: %q, tables: [%s]}}}", location, c.url, c.table)
 	if err := os.WriteFile(b.path("contest.yaml"), []byte(config), 0o600); err != nil {
 		return r, err
 	}
@@ -76,7 +84,11 @@ func (b *bench) round(r *result, c contest) error {
 		}
 		r.theirs = append(r.theirs, theirs)
 	}
-	ours, err := measure(c.confine(exec.Command(b.path("freshet"), "sync", "-c", b.path("contest.yaml"))))
+	run := measure
+	if c.s3 {
+		run = func(cmd *exec.Cmd) (sample, error) { return b.throughS3(cmd, c.delay) }
+	}
+	ours, err := run(c.confine(exec.Command(b.path("freshet"), "sync", "-c", b.path("contest.yaml"))))
 	r.ours = append(r.ours, ours)
 	return err
 }

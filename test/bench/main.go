@@ -40,6 +40,14 @@ func suites() []suite {
 		{"mongodb-standard", on(startMongoDB, standard)},
 		{"mongodb-shapes", on(startMongoDB, shapes)},
 		{"mongodb-10x", on(startMongoDB, tenfold)},
+		{"mysql-s3", on(startMySQL, delayed)},
+		{"mysql-tables", on(startMySQL, thousand)},
+		{"postgres-tables", on(startPostgres, thousand)},
+		{"mongodb-tables", on(startMongoDB, thousand)},
+		{"mysql-idle", on(startMySQL, idle)},
+		{"postgres-idle", on(startPostgres, idle)},
+		{"mongodb-idle", on(startMongoDB, idle)},
+		{"lambda", benchLambda},
 		{"lake-1x", benchLake(1)},
 		{"lake-10x", benchLake(10)},
 		{"clickhouse", benchClickHouse},
@@ -53,6 +61,7 @@ type bench struct {
 	// peerDir has OLake's drivers, or is empty.
 	peerDir string
 	table   results
+	figures figures
 }
 
 func main() {
@@ -87,11 +96,11 @@ func run(rounds int, only string) (err error) {
 			err = errors.Join(err, fmt.Errorf("%s: %w", s.name, failure))
 		}
 	}
-	if len(b.table) == 0 {
+	if len(b.table)+len(b.figures) == 0 {
 		return cmp.Or(err, fmt.Errorf("no suite's name matches %q", only))
 	}
 	fmt.Printf("On %d cores (%s/%s); median of %d\n\n", runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, rounds)
-	return errors.Join(err, b.table.print(os.Stdout))
+	return errors.Join(err, b.table.print(os.Stdout), b.figures.print(os.Stdout))
 }
 
 func (b *bench) emptyLake() error {

@@ -16,6 +16,9 @@ import (
 // sample is one run of a command.
 type sample struct {
 	seconds, processorSeconds, peakBytes float64
+	// requests and movedBytes are those of S3, if the lake was there.
+	requests   int
+	movedBytes float64
 }
 
 // measure runs a command with its output discarded.
@@ -48,6 +51,13 @@ type result struct {
 	peer *peerResult
 }
 
+func (r result) peak() (bytes float64) {
+	for _, s := range r.ours {
+		bytes = max(bytes, s.peakBytes)
+	}
+	return bytes
+}
+
 type results []result
 
 func middle(samples []sample) sample {
@@ -64,13 +74,13 @@ func verdict(met bool) string {
 }
 
 func (all results) print(out io.Writer) error {
+	if len(all) == 0 {
+		return nil
+	}
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "Work\tFreshet\tBaseline\tSpeed ratio\tPeak memory\tProcessor\tWritten\tOLake")
 	for _, r := range all {
-		ratio, peak := median(r.theirs)/median(r.ours), 0.0
-		for _, s := range r.ours {
-			peak = max(peak, s.peakBytes)
-		}
+		ratio, peak := median(r.theirs)/median(r.ours), r.peak()
 		speed := fmt.Sprintf("%.2f", ratio)
 		if r.goal > 0 {
 			speed += fmt.Sprintf(" (goal %.2g: %s)", r.goal, verdict(ratio >= r.goal))

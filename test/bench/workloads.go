@@ -10,6 +10,7 @@ import (
 // database is a running server, with its baselines.
 type database interface {
 	fmt.Stringer
+	spread
 	Close() error
 	// loadOrders creates the standard table, and returns its number of rows. A backlog has as many changes.
 	loadOrders() (int, error)
