@@ -3,7 +3,6 @@ package deploy
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/freshet-cdc/freshet/internal/audit"
 	"github.com/freshet-cdc/freshet/internal/rig"
@@ -27,10 +26,7 @@ func (p *pipeline) wantEqual(lake audit.Lake) {
 // wantEachOnce compares the log with the writer's list, and finds no row that was read twice without being asked for.
 func (p *pipeline) wantEachOnce(lake audit.Lake, changes []string) {
 	log := lake.Log("erp_shop__accounts")
-	var got []string
-	for _, row := range rig.DuckDB(p.t, "SELECT _op, id, mark FROM "+log+" WHERE _op <> 'r' ORDER BY _seq").Text() {
-		got = append(got, strings.Join(row, " "))
-	}
+	got := rig.DuckDB(p.t, "SELECT _op, id, mark FROM "+log+" WHERE _op <> 'r' ORDER BY _seq").Lines()
 	if !slices.Equal(got, changes) {
 		p.t.Errorf("the lake has %d changes, which are not the %d that were made, in order", len(got), len(changes))
 	}

@@ -65,13 +65,7 @@ func (p *project) files(folder, table string) string {
 
 func (p *project) want(query string, want ...string) {
 	p.t.Helper()
-	var lines []string
-	for _, row := range rig.DuckDB(p.t, query).Text() {
-		lines = append(lines, strings.Join(row, " "))
-	}
-	if got, want := strings.Join(lines, "\n"), strings.Join(want, "\n"); got != want {
-		p.t.Errorf("%s\ngot:\n%.3000s\nwant:\n%.3000s", query, got, want)
-	}
+	drive.Answers(p.t, query, want...)
 }
 
 // wantChanges compares a table's envelopes, but for the snapshot's, with some like "u BEFORE AFTER".

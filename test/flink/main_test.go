@@ -7,7 +7,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/freshet-cdc/freshet/internal/rig"
@@ -88,13 +87,7 @@ func (p *project) files(directory string) string {
 
 func (p *project) want(query string, want ...string) {
 	p.t.Helper()
-	var lines []string
-	for _, row := range rig.DuckDB(p.t, query).Text() {
-		lines = append(lines, strings.Join(row, " "))
-	}
-	if got, want := strings.Join(lines, "\n"), strings.Join(want, "\n"); got != want {
-		p.t.Errorf("%s\ngot:\n%.3000s\nwant:\n%.3000s", query, got, want)
-	}
+	drive.Answers(p.t, query, want...)
 }
 
 // wantColumns compares each file's names and Parquet types, in which ! marks a required column.

@@ -211,10 +211,7 @@ func (p *project) wantAs(collection string, expect audit.Expect) {
 // want fails the test unless a query of a collection's first directory, called log, gives these rows.
 func (p *project) want(collection, query string, rows ...string) {
 	p.t.Helper()
-	var got []string
-	for _, row := range rig.DuckDB(p.t, "WITH log AS (FROM "+p.Lake.Log(p.Directory(collection))+") "+query).Text() {
-		got = append(got, strings.Join(row, " "))
-	}
+	got := rig.DuckDB(p.t, "WITH log AS (FROM "+p.Lake.Log(p.Directory(collection))+") "+query).Lines()
 	drive.Equal(p.t, query, strings.Join(got, "\n"), p.fill(strings.Join(rows, "\n")))
 }
 

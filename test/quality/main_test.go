@@ -1,5 +1,5 @@
 // Package quality tests data quality checks and the lake's own tables from
-// outside: the freshet binary copies real databases, and DuckDB and Trino read the results.
+// outside: the freshet binary copies real databases, and DuckDB reads the results.
 package quality
 
 import (
@@ -12,16 +12,10 @@ import (
 	"github.com/freshet-cdc/freshet/test/internal/drive"
 )
 
-var (
-	mysql = rig.SharedMySQL(rig.MySQLOptions{})
-	moto  = rig.SharedAWS()
-	trino = rig.SharedTrino(moto)
-)
+var mysql = rig.SharedMySQL(rig.MySQLOptions{})
 
 func TestMain(m *testing.M) {
 	defer mysql.Close()
-	defer moto.Close()
-	defer trino.Close()
 	m.Run()
 }
 
@@ -33,14 +27,10 @@ func checks(table string, entries ...string) string {
 // ask returns DuckDB's answer, a line for each row. The lake's own tables have their names.
 func ask(t *testing.T, lake audit.Lake, query string) string {
 	t.Helper()
-	var lines []string
 	for _, name := range []string{"job_history", "data_quality_metrics", "data_quality_summary"} {
 		query = strings.ReplaceAll(query, name, lake.Log(name))
 	}
-	for _, row := range rig.DuckDB(t, query).Text() {
-		lines = append(lines, strings.Join(row, " "))
-	}
-	return strings.Join(lines, "\n")
+	return strings.Join(rig.DuckDB(t, query).Lines(), "\n")
 }
 
 func report(t *testing.T, p *drive.Project, code int) maintain.Report {

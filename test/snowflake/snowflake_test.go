@@ -4,7 +4,6 @@ package snowflake
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 
@@ -54,16 +53,12 @@ func (p *project) query(columns, table string) rig.Rows {
 	return p.schema.Query("SELECT " + columns + " FROM " + p.schema.Name + "." + table)
 }
 
-func sorted(rows rig.Rows) string {
-	return strings.Join(slices.Sorted(strings.SplitSeq(rows.String(), "\n")), "\n")
-}
-
 // step runs statements and a sync, after which some columns of orders must be as at the source.
 func (p *project) step(columns string, statements ...string) {
 	p.t.Helper()
 	p.Exec(statements...)
 	p.Run(0, "sync")
-	drive.Equal(p.t, columns, sorted(p.query(columns, p.Directory("orders"))), sorted(p.Server.Query(p.t, "SELECT "+columns+" FROM "+p.Table("orders"))))
+	drive.Equal(p.t, columns, p.query(columns, p.Directory("orders")).Sorted(), p.Server.Query(p.t, "SELECT "+columns+" FROM "+p.Table("orders")).Sorted())
 }
 
 func TestFollowsMySQL(t *testing.T) {
@@ -76,7 +71,7 @@ func TestFollowsMySQL(t *testing.T) {
 	p.step(columns)
 	p.step(columns, `UPDATE orders SET note = 'it''s "é"; \\N' WHERE id < 10`, "DELETE FROM orders WHERE id > 490", "UPDATE orders SET id = 1000 WHERE id = 20",
 		"INSERT INTO orders VALUES (600, NULL, '', '9999-12-31 23:59:59')", "DELETE FROM visits LIMIT 1")
-	drive.Equal(t, "the log of visits", sorted(p.query("_op, page", p.Directory("visits"))), "\"d\" \"a\"\n\"r\" \"a\"\n\"r\" \"a\"")
+	drive.Equal(t, "the log of visits", p.query("_op, page", p.Directory("visits")).Sorted(), "\"d\" \"a\"\n\"r\" \"a\"\n\"r\" \"a\"")
 	p.step(columns+", big", "ALTER TABLE orders ADD big BIGINT UNSIGNED", "UPDATE orders SET big = 18446744073709551615 WHERE id = 1")
 	p.step(columns, "ALTER TABLE orders MODIFY total VARCHAR(20)", "UPDATE orders SET total = 'free' WHERE id = 2")
 	p.step(columns, "TRUNCATE orders", drive.InsertOrders(7, 9))

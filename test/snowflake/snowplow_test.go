@@ -27,7 +27,7 @@ func TestSnowplowsNewContextsBecomeColumns(t *testing.T) {
 	archive("run=2024-04-01-05-00-00", sdk.Line("1", "collector_tstamp", "2024-04-01 04:30:00.123"))
 	archive("run=2024-04-02-05-00-00", sdk.Line("2", "collector_tstamp", "2024-04-02 04:30:00.000",
 		"contexts", rig.SnowplowContexts(rig.SnowplowEntity("com.acme/user/jsonschema/1-0-0", `{"id":9007199254740993}`))))
-	drive.Equal(t, "the events", sorted(p.query("event_id, collector_tstamp, contexts_com_acme_user_1", events)),
+	drive.Equal(t, "the events", p.query("event_id, collector_tstamp, contexts_com_acme_user_1", events).Sorted(),
 		`"1" "2024-04-01 04:30:00.123" NULL`+"\n"+`"2" "2024-04-02 04:30:00" "[{\"id\":9007199254740993}]"`)
 	drive.Contains(t, p.schema.Query("DESCRIBE TABLE "+p.schema.Name+"."+events).String(), `"CONTEXTS_COM_ACME_USER_1" "VARCHAR(`)
 }

@@ -104,10 +104,7 @@ func (s *site) want(query, want string) {
 		s.Lake.Dir = s.aws.Download(s.t, s.bucket, "ods")
 	}
 	query = strings.NewReplacer("FROM events", "FROM "+s.Lake.Log(events), "FROM bad", "FROM "+s.Lake.Log(badEvents)).Replace(query)
-	var rows []string
-	for _, row := range rig.DuckDB(s.t, query).Text() {
-		rows = append(rows, strings.Join(row, " "))
-	}
+	rows := rig.DuckDB(s.t, query).Lines()
 	drive.Equal(s.t, query, strings.Join(rows, ", "), want)
 }
 

@@ -9,8 +9,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"testing"
 
 	"github.com/freshet-cdc/freshet/internal/audit"
@@ -20,98 +18,13 @@ import (
 	"github.com/freshet-cdc/freshet/pkg/internal/lake"
 	"github.com/freshet-cdc/freshet/pkg/internal/ledger"
 	"github.com/freshet-cdc/freshet/pkg/internal/store"
+	"github.com/freshet-cdc/freshet/pkg/internal/store/storetest"
 	"github.com/freshet-cdc/freshet/pkg/internal/table"
 	"github.com/freshet-cdc/freshet/pkg/job"
 )
 
-// fault is what happens at the chosen storage call.
-type fault string
-
-const (
-	refused fault = "refused"
-	// unanswered is carried out, and reported as failed.
-	unanswered fault = "unanswered"
-	// retried is carried out twice, as by an SDK that lost the first reply.
-	retried fault = "retried"
-	// died is carried out, and is the last call that is.
-	died fault = "died"
-	// overtaken waits while another run, which ignores the lease, does the whole job.
-	overtaken fault = "overtaken"
-)
-
-var errInjected = errors.New("injected")
-
-// faulty is a store with one fault. It has no lease, on which nothing may depend.
-type faulty struct {
-	store.Store
-	fault    fault
-	at       int64
-	calls    atomic.Int64
-	overtake func()
-}
-
-func (f *faulty) call(do func() error) error {
-	switch n := f.calls.Add(1); {
-	case f.fault == died && n > f.at, f.fault == refused && n == f.at:
-		return errInjected
-	case n != f.at:
-		return do()
-	case f.fault == overtaken:
-		f.overtake()
-		return do()
-	case f.fault == retried:
-		_ = do()
-		return do()
-	}
-	_ = do()
-	return errInjected
-}
-
-func (f *faulty) Get(ctx context.Context, key string) (body []byte, version store.Version, err error) {
-	err = f.call(func() (err error) { body, version, err = f.Store.Get(ctx, key); return err })
-	return body, version, err
-}
-
-func (f *faulty) Read(ctx context.Context, key string, offset int64, into []byte) error {
-	return f.call(func() error { return f.Store.Read(ctx, key, offset, into) })
-}
-
-func (f *faulty) Put(ctx context.Context, key string, body []byte, expect store.Version) (version store.Version, err error) {
-	err = f.call(func() (err error) { version, err = f.Store.Put(ctx, key, body, expect); return err })
-	return version, err
-}
-
-func (f *faulty) Copy(ctx context.Context, from, to string) error {
-	return f.call(func() error { return f.Store.Copy(ctx, from, to) })
-}
-
-func (f *faulty) Delete(ctx context.Context, keys ...string) error {
-	return f.call(func() error { return f.Store.Delete(ctx, keys...) })
-}
-
-func (f *faulty) List(ctx context.Context, prefix string, limit int) (objects []store.Object, err error) {
-	err = f.call(func() (err error) { objects, err = f.Store.List(ctx, prefix, limit); return err })
-	return objects, err
-}
-
-func (f *faulty) Upload(ctx context.Context, key string) (store.Upload, error) {
-	upload, err := f.Store.Upload(ctx, key)
-	return faultyUpload{Upload: upload, store: f}, err
-}
-
-func (f *faulty) Lease(ctx context.Context, key string) (store.Lease, error) {
-	return store.Scratch(nil).Lease(ctx, key)
-}
-
-type faultyUpload struct {
-	store.Upload
-	store *faulty
-}
-
-func (u faultyUpload) Finish() error { return u.store.call(sync.OnceValue(u.Upload.Finish)) }
-
 // work runs a job on the pipe's source and a lake in dir, through a faulty store if there is one.
-func (s *pipe) work(t *testing.T, dir string, f *faulty, do func(context.Context, *engine.Engine) error) error {
+func (s *pipe) work(t *testing.T, dir string, f *storetest.Faulty, do func(context.Context, *engine.Engine) error) error {
 	t.Helper()
 	objects, err := store.Open(t.Context(), dir)
 	if err != nil {
@@ -186,18 +99,18 @@ func TestEachStorageCallFails(t *testing.T) {
 
 func everyFault(t *testing.T, s *shop, want map[string]int, do func(context.Context, *engine.Engine) error) {
 	root, trials, failures := t.TempDir(), 0, 0
-	for _, kind := range []fault{refused, unanswered, retried, died, overtaken} {
+	for _, kind := range []storetest.Fault{storetest.Refused, storetest.Unanswered, storetest.Retried, storetest.Died, storetest.Overtaken} {
 		for at := int64(1); ; at++ {
 			trial := audit.Lake{Dir: fmt.Sprintf("%s/%s-%d", root, kind, at), Source: s.Source}
 			if err := os.CopyFS(trial.Dir, os.DirFS(s.Dir)); err != nil {
 				t.Fatal(err)
 			}
-			f := &faulty{fault: kind, at: at, overtake: func() {
+			f := &storetest.Faulty{Fault: kind, At: at, Overtake: func() {
 				if err := s.work(t, trial.Dir, nil, do); err != nil {
 					t.Errorf("the run that overtook at call %d: %v", at, err)
 				}
 			}}
-			if err := s.work(t, trial.Dir, f, do); errors.Is(err, errInjected) {
+			if err := s.work(t, trial.Dir, f, do); errors.Is(err, storetest.ErrInjected) {
 				failures++
 			} else if err != nil {
 				t.Errorf("%s at call %d gave an error of its own: %v", kind, at, err)
@@ -206,10 +119,10 @@ func everyFault(t *testing.T, s *shop, want map[string]int, do func(context.Cont
 				t.Fatalf("after %s at call %d: %v", kind, at, err)
 			}
 			trial.Listed(t)
-			if left := slices.Concat(trial.Files(t, "_freshet/erp/work/staged"), trial.Files(t, "_freshet/erp/held")); len(left) > 0 && kind != overtaken {
+			if left := slices.Concat(trial.Files(t, "_freshet/erp/work/staged"), trial.Files(t, "_freshet/erp/held")); len(left) > 0 && kind != storetest.Overtaken {
 				t.Errorf("after %s at call %d these are left: %q", kind, at, left)
 			}
-			if trials++; f.calls.Load() < at {
+			if trials++; !f.Reached() {
 				break
 			}
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/freshet-cdc/freshet/pkg/internal/change"
 	"github.com/freshet-cdc/freshet/pkg/internal/compare"
 	"github.com/freshet-cdc/freshet/pkg/internal/engine"
+	"github.com/freshet-cdc/freshet/pkg/internal/store/storetest"
 	"github.com/freshet-cdc/freshet/pkg/internal/upkeep"
 )
 
@@ -59,9 +60,9 @@ func TestEachStorageCallOfARewriteFails(t *testing.T) {
 
 // everyRewriteFault works on copies of the lake, which must all end with the wanted rows among those that a clause selects.
 func everyRewriteFault(t *testing.T, s *shop, clause, want string, do func(context.Context, *engine.Engine) error) {
-	root, trials, kinds := t.TempDir(), 0, []fault{died, overtaken}
+	root, trials, kinds := t.TempDir(), 0, []storetest.Fault{storetest.Died, storetest.Overtaken}
 	if os.Getenv("FRESHET_ALL") != "" {
-		kinds = append(kinds, refused, unanswered, retried)
+		kinds = append(kinds, storetest.Refused, storetest.Unanswered, storetest.Retried)
 	}
 	for _, kind := range kinds {
 		for at := int64(1); ; at++ {
@@ -69,12 +70,12 @@ func everyRewriteFault(t *testing.T, s *shop, clause, want string, do func(conte
 			if err := os.CopyFS(trial.Dir, os.DirFS(s.Dir)); err != nil {
 				t.Fatal(err)
 			}
-			f := &faulty{fault: kind, at: at, overtake: func() {
+			f := &storetest.Faulty{Fault: kind, At: at, Overtake: func() {
 				if err := s.work(t, trial.Dir, nil, do); err != nil {
 					t.Errorf("the run that overtook at call %d: %v", at, err)
 				}
 			}}
-			if err := s.work(t, trial.Dir, f, do); err != nil && !errors.Is(err, errInjected) {
+			if err := s.work(t, trial.Dir, f, do); err != nil && !errors.Is(err, storetest.ErrInjected) {
 				t.Errorf("%s at call %d gave an error of its own: %v", kind, at, err)
 			}
 			if err := s.work(t, trial.Dir, nil, do); err != nil {
@@ -82,10 +83,10 @@ func everyRewriteFault(t *testing.T, s *shop, clause, want string, do func(conte
 			}
 			trial.Listed(t)
 			left := slices.DeleteFunc(trial.Files(t, "_freshet/erp/work"), func(path string) bool { return !strings.HasSuffix(path, ".staged") })
-			if len(left) > 0 && kind != overtaken && clause == "" {
+			if len(left) > 0 && kind != storetest.Overtaken && clause == "" {
 				t.Errorf("after %s at call %d these are left: %q", kind, at, left)
 			}
-			if trials++; f.calls.Load() < at {
+			if trials++; !f.Reached() {
 				break
 			}
 		}

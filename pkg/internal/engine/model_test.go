@@ -15,6 +15,7 @@ import (
 	"github.com/freshet-cdc/freshet/internal/config/public"
 	"github.com/freshet-cdc/freshet/pkg/admin"
 	"github.com/freshet-cdc/freshet/pkg/internal/engine"
+	"github.com/freshet-cdc/freshet/pkg/internal/store/storetest"
 )
 
 // actor is a database that does random things.
@@ -89,9 +90,9 @@ func (m *model) run(t *testing.T, policy string) {
 			}
 			window("1m")
 		case 1:
-			m.job(t, &faulty{fault: died, at: at}, fmt.Sprint("sync, dying at ", at), syncing)
+			m.job(t, &storetest.Faulty{Fault: storetest.Died, At: at}, fmt.Sprint("sync, dying at ", at), syncing)
 		case 2, 3:
-			m.job(t, &faulty{fault: overtaken, at: at, overtake: func() {
+			m.job(t, &storetest.Faulty{Fault: storetest.Overtaken, At: at, Overtake: func() {
 				for range 6 {
 					m.actor.act()
 				}
@@ -110,9 +111,9 @@ func (m *model) run(t *testing.T, policy string) {
 	m.verified(t)
 }
 
-func (m *model) job(t *testing.T, f *faulty, name string, do func(context.Context, *engine.Engine) error) {
+func (m *model) job(t *testing.T, f *storetest.Faulty, name string, do func(context.Context, *engine.Engine) error) {
 	m.story = append(m.story, "-- "+name)
-	if err := m.work(t, m.Dir, f, do); err != nil && !errors.Is(err, errInjected) {
+	if err := m.work(t, m.Dir, f, do); err != nil && !errors.Is(err, storetest.ErrInjected) {
 		t.Fatal(err)
 	}
 	for _, stop := range m.Status(t).Stopped {

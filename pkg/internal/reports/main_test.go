@@ -119,9 +119,6 @@ func (f *fixture) want(query, want string) {
 
 func ask(t *testing.T, query string) string {
 	t.Helper()
-	var lines []string
-	for _, row := range rig.DuckDB(t, query).Text() {
-		lines = append(lines, strings.Join(row, " "))
-	}
+	lines := rig.DuckDB(t, query).Lines()
 	return strings.Join(lines, ", ")
 }

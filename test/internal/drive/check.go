@@ -34,6 +34,14 @@ func Contains(t *testing.T, text string, parts ...string) {
 	}
 }
 
+// Answers fails the test unless DuckDB gives these rows, each with spaces between its values.
+func Answers(t *testing.T, query string, want ...string) {
+	t.Helper()
+	if got, want := strings.Join(rig.DuckDB(t, query).Lines(), "\n"), strings.Join(want, "\n"); got != want {
+		t.Errorf("%s\ngot:\n%.3000s\nwant:\n%.3000s", query, got, want)
+	}
+}
+
 // NoPassword fails the test if text holds the password.
 func NoPassword(t *testing.T, text string) {
 	t.Helper()

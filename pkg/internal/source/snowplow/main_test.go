@@ -138,10 +138,7 @@ func (s *site) warned(text string) {
 func (s *site) want(query, want string) {
 	s.tb.Helper()
 	logs := strings.NewReplacer("FROM events", "FROM "+s.lake.Log("web_atomic__events"), "FROM bad", "FROM "+s.lake.Log("web_atomic__bad_events"))
-	var rows []string
-	for _, row := range rig.DuckDB(s.tb, logs.Replace(query)).Text() {
-		rows = append(rows, strings.Join(row, " "))
-	}
+	rows := rig.DuckDB(s.tb, logs.Replace(query)).Lines()
 	if got := strings.Join(rows, ", "); got != want {
 		s.tb.Errorf("%s\n got %s\nwant %s", query, got, want)
 	}

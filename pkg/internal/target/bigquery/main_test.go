@@ -210,10 +210,7 @@ func (s *subject) query(text string) rig.Rows {
 // want compares a query's rows, written as in "1 a, 2 NULL".
 func (s *subject) want(query, want string) {
 	s.t.Helper()
-	var lines []string
-	for _, row := range s.query(query).Text() {
-		lines = append(lines, strings.Join(row, " "))
-	}
+	lines := s.query(query).Lines()
 	if got := strings.Join(lines, ", "); got != want {
 		s.t.Errorf("%s\n got: %s\nwant: %s", query, got, want)
 	}

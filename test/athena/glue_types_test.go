@@ -1,4 +1,4 @@
-package glue
+package athena
 
 import (
 	"cmp"
@@ -9,12 +9,12 @@ import (
 	"github.com/freshet-cdc/freshet/test/internal/drive"
 )
 
-// column has two values, and the expressions that print them alike in MySQL and Trino, where a plain column does not.
-type column struct{ mysqlType, trinoType, low, high, inMySQL, inTrino string }
+// glueColumn has two values, and the expressions that print them alike in MySQL and Trino, where a plain column does not.
+type glueColumn struct{ mysqlType, trinoType, low, high, inMySQL, inTrino string }
 
-func everyType() []column {
+func glueTypes() []glueColumn {
 	const hex, toHex, float, toFloat = "HEX(%s)", "to_hex(%s)", "CAST(%s * 1024 AS SIGNED)", "CAST(%s * 1024 AS bigint)"
-	return []column{
+	return []glueColumn{
 		{"BIT(1)", "boolean", "0", "1", "%s + 0", "CAST(%s AS integer)"},
 		{"TINYINT", "integer", "-128", "127", "", ""},
 		{"SMALLINT UNSIGNED", "integer", "0", "65535", "", ""},
@@ -47,10 +47,10 @@ func everyType() []column {
 	}
 }
 
-func TestEveryType(t *testing.T) {
-	p := newProject(t)
+func TestGlueEveryType(t *testing.T) {
+	p := newGlueProject(t)
 	var definitions, low, high, nulls, inMySQL, inTrino, trinoTypes []string
-	for i, c := range everyType() {
+	for i, c := range glueTypes() {
 		name := fmt.Sprintf("c%d", i)
 		definitions, trinoTypes = append(definitions, name+" "+c.mysqlType), append(trinoTypes, c.trinoType)
 		low, high, nulls = append(low, c.low), append(high, c.high), append(nulls, "NULL")

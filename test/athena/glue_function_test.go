@@ -1,4 +1,4 @@
-package glue
+package athena
 
 import (
 	"fmt"
@@ -13,9 +13,9 @@ import (
 )
 
 // function starts the load function, whose config names a database and a secret that do not exist.
-func (p *project) function(targets string, env ...string) *rig.Lambda {
+func (p *glueProject) function(targets string, env ...string) *rig.Lambda {
 	p.t.Helper()
-	p.Write("deployed.yaml", "lake: "+p.lake+"\nsources: {erp: {url: 'mysql://cdc@127.0.0.1:1/shop', password: 'secretsmanager:none'}}\ntargets: {"+targets+"}")
+	p.Write("deployed.yaml", "lake: "+p.lake()+"\nsources: {erp: {url: 'mysql://cdc@127.0.0.1:1/shop', password: 'secretsmanager:none'}}\ntargets: {"+targets+"}")
 	env = append(env, "FRESHET_CONFIG="+filepath.Join(p.Dir, "deployed.yaml"))
 	return rig.StartLambda(p.t, rig.Build(p.t, "./functions/load", "-tags", "lambda.norpc"), time.Minute, append(env, moto.Get(p.t).Env()...))
 }
@@ -51,8 +51,8 @@ func event(t *testing.T, name string) string {
 	return string(payload)
 }
 
-func TestTheFunction(t *testing.T) {
-	p := newProject(t)
+func TestGlueFunction(t *testing.T) {
+	p := newGlueProject(t)
 	p.createOrders()
 	p.configure("")
 	p.Run(0, "sync")

@@ -1,4 +1,4 @@
-package glue
+package athena
 
 import (
 	"strings"
@@ -13,12 +13,12 @@ import (
 
 const byPlaced = "table_options: {orders: {partition_by: placed}}"
 
-func (p *project) createOrders() {
+func (p *glueProject) createOrders() {
 	p.Exec("CREATE TABLE orders (id INT PRIMARY KEY, total DECIMAL(10,2), note VARCHAR(200), placed DATETIME(3))", drive.InsertOrders(1, 10))
 }
 
-func TestTheViewFollowsTheSource(t *testing.T) {
-	p := newProject(t)
+func TestGlueViewFollowsTheSource(t *testing.T) {
+	p := newGlueProject(t)
 	p.createOrders()
 	p.configure(p.athena(), "on_ddl: evolve", byPlaced)
 	step := func(statements ...string) {
@@ -57,8 +57,8 @@ func TestTheViewFollowsTheSource(t *testing.T) {
 	p.wantRows("the late target", p.query(strings.Replace(all, p.Database, "late_"+p.Database, 1)), p.query(all))
 }
 
-func TestHeldRowsAppearOnResume(t *testing.T) {
-	p := newProject(t)
+func TestGlueHeldRowsAppearOnResume(t *testing.T) {
+	p := newGlueProject(t)
 	p.createOrders()
 	p.configure(p.athena(), byPlaced)
 	p.Run(0, "sync")
@@ -72,8 +72,8 @@ func TestHeldRowsAppearOnResume(t *testing.T) {
 	p.wantView("orders", "orders_current")
 }
 
-func TestNames(t *testing.T) {
-	p := newProject(t)
+func TestGlueNames(t *testing.T) {
+	p := newGlueProject(t)
 	long := strings.Repeat("n", 64)
 	tables := map[string]string{"`select`": "select_current", "`select_current`": "select_current__current", "`a\"b'; c`": "a_b___c_current", "`Заказы`": "заказы_current", long: long + "_current"}
 	for table := range tables {
@@ -87,8 +87,8 @@ func TestNames(t *testing.T) {
 	}
 }
 
-func TestTablesWithNoView(t *testing.T) {
-	p := newProject(t)
+func TestGlueTablesWithNoView(t *testing.T) {
+	p := newGlueProject(t)
 	p.Exec("CREATE TABLE keyless (n INT)", "INSERT INTO keyless VALUES (1), (1)",
 		"CREATE TABLE ticks (at DATETIME(6) PRIMARY KEY)", "INSERT INTO ticks VALUES ('2024-01-01 00:00:00.000001'), ('2024-01-01 00:00:00.000002')")
 	p.configure(p.athena())
@@ -103,7 +103,7 @@ func TestTablesWithNoView(t *testing.T) {
 }
 
 // occupy puts someone else's table where the target would put one of its own.
-func (p *project) occupy(database, table string) {
+func (p *glueProject) occupy(database, table string) {
 	p.t.Helper()
 	client := sdk.NewFromConfig(moto.Get(p.t).Config())
 	_, err := client.CreateDatabase(p.t.Context(), &sdk.CreateDatabaseInput{DatabaseInput: &types.DatabaseInput{Name: &database}})
@@ -112,8 +112,8 @@ func (p *project) occupy(database, table string) {
 	drive.Must(p.t, err)
 }
 
-func TestAFailingTargetStopsNothingElse(t *testing.T) {
-	p := newProject(t)
+func TestGlueFailingTargetStopsNothingElse(t *testing.T) {
+	p := newGlueProject(t)
 	p.createOrders()
 	p.occupy("taken_"+p.Database, "orders_current")
 	p.configure("taken: {type: glue, database: taken_" + p.Database + "}, " + p.athena())
@@ -127,8 +127,8 @@ func TestAFailingTargetStopsNothingElse(t *testing.T) {
 	p.Run(2, "load").Says("the config has no targets")
 }
 
-func TestADryRunTouchesNoTarget(t *testing.T) {
-	p := newProject(t)
+func TestGlueDryRunTouchesNoTarget(t *testing.T) {
+	p := newGlueProject(t)
 	p.createOrders()
 	p.configure("")
 	p.Run(0, "sync")

@@ -1,4 +1,4 @@
-package iceberg
+package athena
 
 import (
 	"cmp"
@@ -11,13 +11,13 @@ import (
 	"github.com/freshet-cdc/freshet/test/internal/drive"
 )
 
-// column has two values, how Python prints the second, and the expressions that print them alike in MySQL and Trino.
-type column struct{ mysqlType, trinoType, low, high, inPython, inMySQL, inTrino string }
+// icebergColumn has two values, how Python prints the second, and the expressions that print them alike in MySQL and Trino.
+type icebergColumn struct{ mysqlType, trinoType, low, high, inPython, inMySQL, inTrino string }
 
-// everyType has a column for each of the lake's types, and for each way that a decimal is stored.
-func everyType() []column {
+// icebergTypes has a column for each of the lake's types, and for each way that a decimal is stored.
+func icebergTypes() []icebergColumn {
 	const float, toFloat = "CAST(%s * 1024 AS SIGNED)", "CAST(%s * 1024 AS bigint)"
-	return []column{
+	return []icebergColumn{
 		{"BIT(1)", "boolean", "0", "1", "True", "%s + 0", "CAST(%s AS integer)"},
 		{"INT", "integer", "-2147483648", "2147483647", "2147483647", "", ""},
 		{"BIGINT", "bigint", "-9223372036854775808", "9223372036854775807", "9223372036854775807", "", ""},
@@ -39,10 +39,10 @@ func everyType() []column {
 	}
 }
 
-func TestEveryType(t *testing.T) {
-	p := newProject(t)
+func TestIcebergEveryType(t *testing.T) {
+	p := newIcebergProject(t)
 	var names, definitions, low, high, nulls, inMySQL, inTrino, inPython, trinoTypes []string
-	for i, c := range everyType() {
+	for i, c := range icebergTypes() {
 		name := fmt.Sprintf("c%d", i)
 		names, definitions, trinoTypes = append(names, name), append(definitions, name+" "+c.mysqlType), append(trinoTypes, c.trinoType)
 		low, high, nulls, inPython = append(low, c.low), append(high, c.high), append(nulls, "NULL"), append(inPython, c.inPython)
@@ -70,10 +70,10 @@ func TestEveryType(t *testing.T) {
 	}
 }
 
-func TestEveryTypeOfKey(t *testing.T) {
-	p := newProject(t)
+func TestIcebergEveryTypeOfKey(t *testing.T) {
+	p := newIcebergProject(t)
 	var options, updates, counts, want []string
-	for i, c := range everyType() {
+	for i, c := range icebergTypes() {
 		table := fmt.Sprintf("k%d", i)
 		p.Exec("CREATE TABLE "+table+" (k "+c.mysqlType+", n INT)", fmt.Sprintf("INSERT INTO %s VALUES (%s, 1), (%s, 2), (NULL, 4)", table, c.low, c.high))
 		options, updates = append(options, table+": {key: [k]}"), append(updates, "UPDATE "+table+" SET n = n * 8")

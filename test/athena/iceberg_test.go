@@ -1,6 +1,4 @@
-// Package iceberg tests the iceberg target from outside: the freshet binary
-// copies a real MySQL into moto, and Trino and pyiceberg read it through Glue.
-package iceberg
+package athena
 
 import (
 	"fmt"
@@ -17,84 +15,49 @@ import (
 	"github.com/freshet-cdc/freshet/test/internal/drive"
 )
 
-var (
-	mysql = rig.SharedMySQL(rig.MySQLOptions{})
-	moto  = rig.SharedAWS()
-	trino = rig.SharedTrino(moto)
-)
+// icebergProject is read through the iceberg target's tables.
+type icebergProject struct{ *project }
 
-func TestMain(m *testing.M) {
-	defer mysql.Close()
-	defer moto.Close()
-	defer trino.Close()
-	m.Run()
-}
-
-// project has its lake on S3. Its Glue database has the name of its MySQL one.
-type project struct {
-	*drive.Project
-	t      *testing.T
-	bucket string
-}
-
-func newProject(t *testing.T) *project {
+func newIcebergProject(t *testing.T) *icebergProject {
 	t.Helper()
-	t.Parallel()
-	p := &project{Project: drive.New(t, mysql.Get(t)), t: t, bucket: moto.Get(t).NewBucket(t)}
-	p.Env = append(p.Env, moto.Get(t).Env()...)
-	return p
+	return &icebergProject{newProject(t)}
 }
 
 // configure writes freshet.yaml. Each option is a line of YAML under the source.
-func (p *project) configure(options ...string) {
+func (p *icebergProject) configure(options ...string) {
 	p.t.Helper()
 	p.Write("freshet.yaml", p.untargeted(options...)+"targets: {ice: {type: iceberg, database: "+p.Database+"}}\n")
 }
 
-func (p *project) untargeted(options ...string) string {
-	return p.Config("s3://"+p.bucket+"/ods", p.Server.Addr(), options...)
+func (p *icebergProject) untargeted(options ...string) string {
+	return p.Config(p.lake(), p.Server.Addr(), options...)
 }
 
 // name returns a table's name for Trino.
-func (p *project) name(table string) string {
+func (p *icebergProject) name(table string) string {
 	return fmt.Sprintf(`iceberg."%s"."%s"`, p.Database, p.Directory(table))
 }
 
-func (p *project) query(query string) rig.Rows {
-	p.t.Helper()
-	return trino.Get(p.t).Query(p.t, query)
-}
-
-// column returns the first column of a query's rows, joined by spaces.
-func (p *project) column(query string) string {
-	p.t.Helper()
-	var values []string
-	for _, row := range p.query(query).Text() {
-		values = append(values, row[0])
-	}
-	return strings.Join(values, " ")
-}
-
 // step runs statements and a sync, after which Trino must have the source's rows.
-func (p *project) step(table string, statements ...string) {
+func (p *icebergProject) step(table string, statements ...string) {
 	p.t.Helper()
 	p.Exec(statements...)
 	p.Run(0, "sync")
 	p.wantInTrino(table)
 }
 
-func (p *project) wantInTrino(table string) {
+func (p *icebergProject) wantInTrino(table string) {
 	p.t.Helper()
 	p.wantSource(table, p.query("SELECT * FROM "+p.name(table)))
 }
 
-func (p *project) wantInPyIceberg(table string) {
+func (p *icebergProject) wantInPyIceberg(table string) {
 	p.t.Helper()
 	p.wantSource(table, rig.PyIceberg(p.t, moto.Get(p.t), p.Database, p.Directory(table)))
 }
 
 // wantSource compares rows with SELECT * of their table, for columns that the engines print alike.
-func (p *project) wantSource(table string, got rig.Rows) {
+func (p *icebergProject) wantSource(table string, got rig.Rows) {
 	p.t.Helper()
 	const own = 3
 	for i, row := range got {
@@ -103,18 +66,8 @@ func (p *project) wantSource(table string, got rig.Rows) {
 	p.wantRows(table, got, p.Server.Query(p.t, "SELECT * FROM "+p.Table(table)))
 }
 
-func (p *project) wantRows(what string, got, want rig.Rows) {
-	p.t.Helper()
-	sorted := func(rows rig.Rows) string {
-		return strings.Join(slices.Sorted(strings.SplitSeq(rows.String(), "\n")), "\n")
-	}
-	if sorted(got) != sorted(want) {
-		p.t.Fatalf("%s has\n%s\nand the source\n%s", what, sorted(got), sorted(want))
-	}
-}
-
 // lose deletes the files that some work adds to a table of the lake.
-func (p *project) lose(table string, work func()) {
+func (p *icebergProject) lose(table string, work func()) {
 	p.t.Helper()
 	client := moto.Get(p.t).S3()
 	list := func() (keys []string) {
@@ -138,7 +91,7 @@ func (p *project) lose(table string, work func()) {
 }
 
 // files downloads those that the target keeps for a table.
-func (p *project) files(table string) (paths []string) {
+func (p *icebergProject) files(table string) (paths []string) {
 	p.t.Helper()
 	dir := moto.Get(p.t).Download(p.t, p.bucket, "ods/_iceberg/ice/"+p.Directory(table)+"/")
 	drive.Must(p.t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
@@ -151,7 +104,7 @@ func (p *project) files(table string) (paths []string) {
 }
 
 // decoded returns the text of those files, and the rows of the Parquet ones, which it counts.
-func (p *project) decoded(table string) (text string, parquet int) {
+func (p *icebergProject) decoded(table string) (text string, parquet int) {
 	p.t.Helper()
 	for _, path := range p.files(table) {
 		body, err := os.ReadFile(path)

@@ -1,4 +1,4 @@
-package iceberg
+package athena
 
 import (
 	"strings"
@@ -7,14 +7,14 @@ import (
 	"github.com/freshet-cdc/freshet/test/internal/drive"
 )
 
-func (p *project) createPeople() {
+func (p *icebergProject) createPeople() {
 	p.t.Helper()
 	p.Exec("CREATE TABLE people (id INT PRIMARY KEY, name VARCHAR(40), age INT)",
 		"INSERT INTO people VALUES (1, 'Ada', 36), (2, 'Grace', 85), (3, 'Edsger', 72), (4, NULL, NULL)")
 }
 
-func TestChanges(t *testing.T) {
-	p := newProject(t)
+func TestIcebergChanges(t *testing.T) {
+	p := newIcebergProject(t)
 	p.createPeople()
 	p.configure()
 	p.step("people")
@@ -39,8 +39,8 @@ func TestChanges(t *testing.T) {
 	p.step("people", "INSERT INTO people VALUES (1, 'Ada', 36)")
 }
 
-func TestSchemaChanges(t *testing.T) {
-	p := newProject(t)
+func TestIcebergSchemaChanges(t *testing.T) {
+	p := newIcebergProject(t)
 	p.createPeople()
 	p.configure("on_ddl: evolve")
 	p.step("people")
@@ -57,8 +57,8 @@ func TestSchemaChanges(t *testing.T) {
 	p.wantInPyIceberg("people")
 }
 
-func TestRefillAndRepair(t *testing.T) {
-	p := newProject(t)
+func TestIcebergRefillAndRepair(t *testing.T) {
+	p := newIcebergProject(t)
 	p.createPeople()
 	p.configure()
 	p.step("people")
@@ -70,8 +70,8 @@ func TestRefillAndRepair(t *testing.T) {
 	p.step("people")
 }
 
-func TestRepairOfLostFiles(t *testing.T) {
-	p := newProject(t)
+func TestIcebergRepairOfLostFiles(t *testing.T) {
+	p := newIcebergProject(t)
 	p.createPeople()
 	p.configure()
 	p.step("people")
@@ -92,8 +92,8 @@ func TestRepairOfLostFiles(t *testing.T) {
 	p.step("people")
 }
 
-func TestAddedAfterCompaction(t *testing.T) {
-	p := newProject(t)
+func TestIcebergAddedAfterCompaction(t *testing.T) {
+	p := newIcebergProject(t)
 	p.createPeople()
 	p.Exec("CREATE TABLE notes (body VARCHAR(9))", "INSERT INTO notes VALUES ('a'), ('a')")
 	p.Write("freshet.yaml", p.untargeted())
@@ -108,8 +108,8 @@ func TestAddedAfterCompaction(t *testing.T) {
 	drive.Equal(t, "the log of a table with no key", p.column("SELECT _op || body FROM "+p.name("notes")+" ORDER BY _seq"), "ra ra cb db")
 }
 
-func TestEraseAndPurge(t *testing.T) {
-	p := newProject(t)
+func TestIcebergEraseAndPurge(t *testing.T) {
+	p := newIcebergProject(t)
 	p.createPeople()
 	p.configure()
 	p.step("people")
@@ -133,8 +133,8 @@ func TestEraseAndPurge(t *testing.T) {
 	drive.Equal(t, "tables", p.column("SHOW TABLES FROM iceberg."+p.Database+" LIKE '%people'"), "")
 }
 
-func TestAnotherEngineWrites(t *testing.T) {
-	p := newProject(t)
+func TestIcebergAnotherEngineWrites(t *testing.T) {
+	p := newIcebergProject(t)
 	p.createPeople()
 	p.configure()
 	p.step("people")
