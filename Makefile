@@ -9,13 +9,32 @@ INSTALL := go run ./internal/rig/install
 CONFIG := examples/freshet.yaml
 OUT := cdk.out
 
-# The CDK's bindings take minutes to compile again under -race, and infra starts no goroutine.
-RACED = $$(go list ./... | grep -v '/freshet/infra')
+# What `make test` runs under the race detector: the packages that start goroutines, and the
+# engine's random runs, which take each source through capture, snapshots and verify.
+RACED := $(addprefix ./pkg/internal/,lake ledger scan store target source/snowplow)
+RACED_RUNS := ^TestModelOf
+OTHERS = $(filter-out $(RACED),$(patsubst github.com/freshet-cdc/freshet/%,./%,$(shell go list ./...)))
+
+# These start first, so that no core idles at the end.
+LONGEST := ./pkg/internal/engine $(addprefix ./test/,mongodb deploy postgres cases conformance install machine lambda)
+
+# Tests keep their servers' data in memory if there is room, since most of their waiting is for fsync.
+SCRATCH = $(shell findmnt -bno AVAIL,OPTIONS /dev/shm 2>/dev/null | awk '$$1 > 6e9 && !/noexec/ { print "TMPDIR=/dev/shm" }')
+
+# `make lint` vets. By default a process under the race detector sleeps for a second as it exits.
+GO_TEST := GORACE=atexit_sleep_ms=0 go test -vet=off
 
 # What `make dist` builds, such as linux/arm64. Empty means Linux and macOS, on amd64 and arm64.
 PLATFORMS :=
 
-.PHONY: build dist synth tools lint test test-all demo bench
+# The settings of `make soak`, as docs/soak.md has them. Each run draws a seed, unless it is given one.
+SEED := $(shell date +%s)
+FAULTS := 1000
+LONGEST := 1h
+SOURCES := mysql,postgres,mongodb
+KINDS :=
+
+.PHONY: build dist synth tools lint test test-plain test-race test-all demo bench soak
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/freshet ./cmd/freshet
@@ -44,16 +63,28 @@ lint:
 	bin=$$($(INSTALL) actionlint) && "$$bin/actionlint" -shellcheck "$$bin/shellcheck" && "$$bin/shellcheck" .ci/run
 
 test: tools
-	go test -race -timeout 45m $(RACED)
-	go test -timeout 30m ./infra/...
+	$(MAKE) --no-print-directory --keep-going --jobs=2 test-plain test-race
+
+# Tests often wait for a server, so more packages run at once than there are cores.
+# Without cgo they share their compiled packages with the binaries that they drive.
+test-plain:
+	@$(SCRATCH) CGO_ENABLED=0 $(GO_TEST) -timeout 30m -p $$(($$(getconf _NPROCESSORS_ONLN) + 2)) -skip '$(RACED_RUNS)' $(LONGEST) $(OTHERS)
+
+test-race:
+	$(SCRATCH) $(GO_TEST) -race -timeout 30m -run '$(RACED_RUNS)' ./pkg/internal/engine
+	$(SCRATCH) $(GO_TEST) -race -timeout 30m -p 1 $(RACED)
 
 # Every case on every server, at full size. One case needs 15 GB of disk.
+# The CDK's bindings take minutes to compile again under -race, and infra starts no goroutine.
 test-all: tools
-	FRESHET_ALL=1 go test -race -timeout 3h $(RACED)
-	FRESHET_ALL=1 go test -timeout 30m ./infra/...
+	FRESHET_ALL=1 $(GO_TEST) -race -timeout 3h $$(go list ./... | grep -v /freshet/infra)
+	FRESHET_ALL=1 $(GO_TEST) -timeout 30m ./infra/...
 
 demo:
 	go run ./test/demo
 
 bench:
 	go run ./test/bench
+
+soak:
+	go test -v -count=1 -timeout 0 ./test/soak -seed '$(SEED)' -faults '$(FAULTS)' -longest '$(LONGEST)' -sources '$(SOURCES)' -kinds '$(KINDS)'

@@ -10,6 +10,7 @@ import (
 
 	"github.com/freshet-cdc/freshet/internal/rig"
 	"github.com/freshet-cdc/freshet/test/internal/drive"
+	"github.com/freshet-cdc/freshet/test/internal/writes"
 )
 
 var (
@@ -43,27 +44,17 @@ type database interface {
 	drop(t *testing.T, table string)
 	rename(t *testing.T, from, to string)
 	// apply makes one transaction of the writes, and commits it or not.
-	apply(table string, writes []write, commit bool) error
+	apply(all []writes.Write, commit bool) error
 	// rows returns each as "id mark email".
 	rows(t *testing.T, table string) []string
 }
 
-// write is an insert, an update or a delete of the row with an id. A move gives it another.
-type write struct {
-	kind         kind
-	id, to, mark int
-}
-
-type kind int
-
 const (
-	insert kind = iota
-	update
-	remove
-	move
+	insert = writes.Insert
+	update = writes.Update
+	remove = writes.Remove
+	move   = writes.Move
 )
-
-func email(mark int) string { return fmt.Sprintf("user%d@example.com", mark) }
 
 // each runs a test on each kind of source.
 func each(t *testing.T, test func(*pipeline)) {
@@ -114,14 +105,14 @@ func (p *pipeline) fill(table string, rows int) {
 }
 
 // do writes to the ids first to last, in one transaction. A move adds 1,000 to each.
-func (p *pipeline) do(table string, kind kind, first, last int) {
+func (p *pipeline) do(table string, kind writes.Kind, first, last int) {
 	p.t.Helper()
-	var writes []write
+	var all []writes.Write
 	for id := first; id <= last; id++ {
 		p.marks++
-		writes = append(writes, write{kind: kind, id: id, to: id + 1000, mark: p.marks})
+		all = append(all, writes.Write{Table: table, Kind: kind, ID: id, To: id + 1000, Mark: p.marks})
 	}
-	drive.Must(p.t, p.db.apply(table, writes, true))
+	drive.Must(p.t, p.db.apply(all, true))
 }
 
 // current returns a table's current state as the database's rows does.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/freshet-cdc/freshet/test/internal/drive"
+	"github.com/freshet-cdc/freshet/test/internal/writes"
 )
 
 func TestSnapshotAndThenChanges(t *testing.T) {
@@ -19,7 +20,7 @@ func TestSnapshotAndThenChanges(t *testing.T) {
 		p.do("a", update, 1, 2)
 		p.do("a", remove, 3, 3)
 		p.do("a", move, 4, 4)
-		drive.Must(p.t, p.db.apply("a", []write{{kind: remove, id: 5}}, false))
+		drive.Must(p.t, p.db.apply([]writes.Write{{Table: "a", Kind: remove, ID: 5}}, false))
 		p.fill("later", 5)
 		p.Run(0, "sync")
 		p.WantOps("a", "c=4 d=2 r=50 u=2")

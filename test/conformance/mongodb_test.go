@@ -1,7 +1,6 @@
 package conformance
 
 import (
-	"context"
 	"fmt"
 	"testing"
 
@@ -11,6 +10,7 @@ import (
 
 	"github.com/freshet-cdc/freshet/internal/rig"
 	"github.com/freshet-cdc/freshet/test/internal/drive"
+	"github.com/freshet-cdc/freshet/test/internal/writes"
 )
 
 type mongoDatabase struct {
@@ -68,32 +68,8 @@ func (d mongoDatabase) rename(t *testing.T, from, to string) {
 	drive.Must(t, d.server.Client.Database("admin").RunCommand(t.Context(), command).Err())
 }
 
-func (d mongoDatabase) apply(table string, writes []write, commit bool) error {
-	var models []mongo.WriteModel
-	for _, w := range writes {
-		id := bson.M{"_id": w.id}
-		switch w.kind {
-		case insert:
-			models = append(models, mongo.NewInsertOneModel().SetDocument(document{w.id, w.mark, email(w.mark)}))
-		case update:
-			models = append(models, mongo.NewUpdateOneModel().SetFilter(id).SetUpdate(bson.M{"$set": bson.M{"mark": w.mark, "email": email(w.mark)}}))
-		case remove:
-			models = append(models, mongo.NewDeleteOneModel().SetFilter(id))
-		case move:
-			models = append(models, mongo.NewDeleteOneModel().SetFilter(id), mongo.NewInsertOneModel().SetDocument(document{w.to, w.mark, email(w.mark)}))
-		}
-	}
-	return d.server.Client.UseSession(context.Background(), func(ctx context.Context) error {
-		session := mongo.SessionFromContext(ctx)
-		if err := session.StartTransaction(); err != nil {
-			return err
-		}
-		if _, err := d.collection(table).BulkWrite(ctx, models); err != nil || !commit {
-			_ = session.AbortTransaction(ctx) // Ending the session would too.
-			return err
-		}
-		return session.CommitTransaction(ctx)
-	})
+func (d mongoDatabase) apply(all []writes.Write, commit bool) error {
+	return writes.MongoDB(d.server.Client.Database(d.name), all, commit)
 }
 
 func (d mongoDatabase) rows(t *testing.T, table string) (rows []string) {

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/freshet-cdc/freshet/internal/rig"
+	"github.com/freshet-cdc/freshet/test/internal/writes"
 )
 
 // session is what the rig's sessions of either SQL database do.
@@ -48,21 +49,8 @@ func (d sqlDatabase) rename(t *testing.T, from, to string) {
 	d.Exec(t, "ALTER TABLE "+from+" RENAME TO "+to)
 }
 
-func (d sqlDatabase) apply(table string, writes []write, commit bool) error {
-	statements := []string{"BEGIN"}
-	for _, w := range writes {
-		set := fmt.Sprintf("mark = %d, email = '%s' WHERE id = %d", w.mark, email(w.mark), w.id)
-		statements = append(statements, map[kind]string{
-			insert: fmt.Sprintf("INSERT INTO %s (id, mark, email) VALUES (%d, %d, '%s')", table, w.id, w.mark, email(w.mark)),
-			update: fmt.Sprintf("UPDATE %s SET %s", table, set),
-			move:   fmt.Sprintf("UPDATE %s SET id = %d, %s", table, w.to, set),
-			remove: fmt.Sprintf("DELETE FROM %s WHERE id = %d", table, w.id),
-		}[w.kind])
-	}
-	if !commit {
-		return d.Run(append(statements, "ROLLBACK")...)
-	}
-	return d.Run(append(statements, "COMMIT")...)
+func (d sqlDatabase) apply(all []writes.Write, commit bool) error {
+	return d.Run(writes.SQL(all, commit)...)
 }
 
 func (d sqlDatabase) rows(t *testing.T, table string) (rows []string) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/freshet-cdc/freshet/internal/rig"
 	"github.com/freshet-cdc/freshet/test/internal/drive"
+	"github.com/freshet-cdc/freshet/test/internal/writes"
 )
 
 // log returns all of a table's rows, as DuckDB reads them.
@@ -21,8 +22,8 @@ func (p *pipeline) files(table string) int { return len(p.Lake.Files(p.t, p.Dire
 func (p *pipeline) history(table string) {
 	p.fill(table, 10)
 	p.Run(0, "sync")
-	for _, w := range []write{{kind: update, id: 1, to: 3}, {kind: update, id: 1, to: 1}, {kind: remove, id: 3, to: 4}, {kind: insert, id: 11, to: 12}} {
-		p.do(table, w.kind, w.id, w.to)
+	for _, w := range []writes.Write{{Kind: update, ID: 1, To: 3}, {Kind: update, ID: 1, To: 1}, {Kind: remove, ID: 3, To: 4}, {Kind: insert, ID: 11, To: 12}} {
+		p.do(table, w.Kind, w.ID, w.To)
 		p.Run(0, "sync")
 	}
 }
@@ -70,7 +71,7 @@ func TestErasureLeavesOnlyTheKey(t *testing.T) {
 		// The id 1 has had the marks 1, 11 and 14.
 		traces := func() (count int) {
 			for _, mark := range []int{1, 11, 14} {
-				count += strings.Count(p.log("a"), email(mark))
+				count += strings.Count(p.log("a"), writes.Email(mark))
 			}
 			return count
 		}

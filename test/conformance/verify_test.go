@@ -1,12 +1,16 @@
 package conformance
 
 import (
+	"context"
 	"os"
 	"path/filepath"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/freshet-cdc/freshet/pkg/job"
 	"github.com/freshet-cdc/freshet/test/internal/drive"
+	"github.com/freshet-cdc/freshet/test/internal/writes"
 )
 
 // verify returns the one table's check.
@@ -70,10 +74,10 @@ func TestVerifyLooksOutsideWhere(t *testing.T) {
 
 func TestWritesDuringVerifyRaiseNoAlarm(t *testing.T) {
 	each(t, func(p *pipeline) {
-		l := newLoad(p)
+		p.fill("a", 1000)
 		p.configure("snapshot: {chunk_rows: 20, parallel: 2}")
 		p.Run(0, "sync")
-		stop := l.start(p.t)
+		stop := p.churn("a", 500)
 		var changing, compared int64
 		for round := 0; round < 4 || round < 40 && (changing == 0 || compared == 0); round++ {
 			check := p.verify()
@@ -85,4 +89,32 @@ func TestWritesDuringVerifyRaiseNoAlarm(t *testing.T) {
 			p.t.Errorf("%d keys were written to during the checks, and %d compared", changing, compared)
 		}
 	})
+}
+
+// churn updates, deletes and inserts some of the ids 1 to last, until the function that it returns is called.
+func (p *pipeline) churn(table string, last int) (stop func()) {
+	ctx, cancel := context.WithCancel(p.t.Context())
+	var writing sync.WaitGroup
+	writing.Go(func() {
+		gone := map[int]bool{}
+		for mark := 1; ctx.Err() == nil; mark++ {
+			w := writes.Write{Table: table, Kind: update, ID: 1 + mark*37%last, Mark: -mark}
+			if gone[w.ID] {
+				w.Kind = insert
+			} else if mark%3 == 0 {
+				w.Kind = remove
+			}
+			gone[w.ID] = w.Kind == remove
+			if err := p.db.apply([]writes.Write{w}, true); err != nil {
+				p.t.Error(err)
+				return
+			}
+			time.Sleep(time.Millisecond)
+		}
+	})
+	p.t.Cleanup(writing.Wait)
+	return func() {
+		cancel()
+		writing.Wait()
+	}
 }
