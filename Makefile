@@ -16,10 +16,10 @@ RACED_RUNS := ^TestModelOf
 OTHERS = $(filter-out $(RACED),$(patsubst github.com/freshet-cdc/freshet/%,./%,$(shell go list ./...)))
 
 # These start first, so that no core idles at the end.
-LONGEST := ./pkg/internal/engine $(addprefix ./test/,mongodb deploy postgres cases conformance install machine lambda)
+SLOW := ./pkg/internal/engine $(addprefix ./test/,mongodb deploy soak postgres cases conformance install machine lambda)
 
 # Tests keep their servers' data in memory if there is room, since most of their waiting is for fsync.
-SCRATCH = $(shell findmnt -bno AVAIL,OPTIONS /dev/shm 2>/dev/null | awk '$$1 > 6e9 && !/noexec/ { print "TMPDIR=/dev/shm" }')
+SCRATCH = $(shell findmnt -bno AVAIL,OPTIONS /dev/shm 2>/dev/null | tail -1 | awk '$$1 > 6e9 && !/noexec/ { print "TMPDIR=/dev/shm" }')
 
 # `make lint` vets. By default a process under the race detector sleeps for a second as it exits.
 GO_TEST := GORACE=atexit_sleep_ms=0 go test -vet=off
@@ -34,7 +34,11 @@ LONGEST := 1h
 SOURCES := mysql,postgres,mongodb
 KINDS :=
 
-.PHONY: build dist synth tools lint test test-plain test-race test-all demo bench soak
+# How long `make fuzz` runs each target, and where it looks for them.
+FUZZTIME := 30s
+FUZZED := .
+
+.PHONY: build dist synth tools lint test test-plain test-race test-all fuzz demo bench soak
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/freshet ./cmd/freshet
@@ -68,7 +72,7 @@ test: tools
 # Tests often wait for a server, so more packages run at once than there are cores.
 # Without cgo they share their compiled packages with the binaries that they drive.
 test-plain:
-	@$(SCRATCH) CGO_ENABLED=0 $(GO_TEST) -timeout 30m -p $$(($$(getconf _NPROCESSORS_ONLN) + 2)) -skip '$(RACED_RUNS)' $(LONGEST) $(OTHERS)
+	@$(SCRATCH) CGO_ENABLED=0 $(GO_TEST) -timeout 30m -p $$(($$(getconf _NPROCESSORS_ONLN) + 2)) -skip '$(RACED_RUNS)' $(SLOW) $(OTHERS)
 
 test-race:
 	$(SCRATCH) $(GO_TEST) -race -timeout 30m -run '$(RACED_RUNS)' ./pkg/internal/engine
@@ -79,6 +83,11 @@ test-race:
 test-all: tools
 	FRESHET_ALL=1 $(GO_TEST) -race -timeout 3h $$(go list ./... | grep -v /freshet/infra)
 	FRESHET_ALL=1 $(GO_TEST) -timeout 30m ./infra/...
+
+fuzz:
+	grep -rEo --include='*_test.go' '^func Fuzz\w+' $(FUZZED) | sort | { failed=0; while IFS=': ' read -r file _ name; do \
+		go test -vet=off -run '^$$' -fuzz "^$$name\$$" -fuzztime '$(FUZZTIME)' "./$${file%/*}" || failed=1; \
+	done; exit $$failed; }
 
 demo:
 	go run ./test/demo

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/freshet-cdc/freshet/internal/rig"
+	"github.com/freshet-cdc/freshet/internal/sample"
 )
 
 // script is one variant of a case file.
@@ -60,7 +61,7 @@ func expand(s script, body string) (variants []script) {
 }
 
 // runsOn keeps the short suite to every case on its first version with stock
-// settings, and the core cases elsewhere.
+// settings, and the core cases on the other versions and with the full metadata of two.
 func (s script) runsOn(version string, fullMetadata bool) bool {
 	versions := rig.MySQLVersions()
 	if len(s.versions) > 0 {
@@ -69,11 +70,14 @@ func (s script) runsOn(version string, fullMetadata bool) bool {
 	switch {
 	case !slices.Contains(versions, version), fullMetadata && version == "5.7":
 		return false
-	case os.Getenv("FRESHET_ALL") != "":
+	case sample.Full():
 		return true
+	case s.slow:
+		return false
+	case fullMetadata:
+		return s.core && (version == "8.4" || version == rig.MariaDB)
 	}
-	ownServer := slices.ContainsFunc(s.lines, func(line string) bool { return strings.HasPrefix(line, "> server") })
-	return !s.slow && (s.core || version == versions[0] && (!fullMetadata || version == "8.4" && !ownServer))
+	return s.core || version == versions[0]
 }
 
 func TestCases(t *testing.T) {

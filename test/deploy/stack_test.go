@@ -73,7 +73,8 @@ func deploy(t *testing.T, aws *rig.States, server *rig.MySQL) *stack {
 	text := fmt.Appendf(nil, settings, bucket, rig.MySQLUser, server.Addr(), chunkRows, parallel, architecture)
 	drive.Must(t, os.WriteFile(s.path("freshet.yaml"), text, 0o600))
 
-	s.cdk("bootstrap", "aws://"+rig.AWSAccount+"/"+aws.Config().Region)
+	// Beside cdk.json it would build the app's functions first, for nothing.
+	s.printed = aws.CDKIn(t, t.TempDir(), nil, "bootstrap", "aws://"+rig.AWSAccount+"/"+aws.Config().Region)
 	// Through a change set, moto would give no outputs.
 	s.cdk("deploy", "--method=direct", "--require-approval=never", "--outputs-file", s.path("outputs.json"))
 	s.outputs = drive.Decode[map[string]map[string]string](t, s.read("outputs.json"))["freshet"]

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -34,17 +35,23 @@ func publish(t *testing.T) release {
 	drive.Must(t, err)
 	var developer release
 	developer.run(t, root, "go", "mod", "download")
-	downloads := filepath.Join(developer.run(t, root, "go", "env", "GOMODCACHE"), "cache", "download")
+	developers, modules := developer.run(t, root, "go", "env", "GOMODCACHE"), t.TempDir()
+	downloads := filepath.Join(developers, "cache", "download")
+	// Unpacking the other modules again would take longer than all the builds.
+	linkAllBut(t, developers, modules, "cache", "github.com")
+	for _, dir := range []string{"github.com", "cache/download", "cache/download/github.com"} {
+		linkAllBut(t, filepath.Join(developers, dir), filepath.Join(modules, dir), "github.com", path.Base(path.Dir(module)))
+	}
 
 	r := release{repository: t.TempDir()}
 	gitConfig := filepath.Join(t.TempDir(), "gitconfig")
 	r.env = []string{
 		"GIT_CONFIG_GLOBAL=" + gitConfig, "GIT_CONFIG_NOSYSTEM=1", "GIT_ALLOW_PROTOCOL=file",
 		"GOPRIVATE=" + module, "GONOPROXY=" + module, "GOPROXY=file://" + downloads, "GOSUMDB=off",
-		"GOMODCACHE=" + t.TempDir(), "GOWORK=off", "GOTOOLCHAIN=local",
+		"GOMODCACHE=" + modules, "GOWORK=off", "GOTOOLCHAIN=local",
 		"PATH=" + filepath.Join(developer.run(t, root, "go", "env", "GOROOT"), "bin") + string(os.PathListSeparator) + os.Getenv("PATH"),
 		// With a release's own settings, the build cache serves each way of installing and each run of this test.
-		"GOFLAGS=-trimpath -modcacherw", "CGO_ENABLED=0",
+		"GOFLAGS=-trimpath -modcacherw -ldflags=-w", "CGO_ENABLED=0",
 	}
 	for name := range strings.SplitSeq(developer.run(t, root, "git", "ls-files", "--cached", "--others", "--exclude-standard"), "\n") {
 		content, err := os.ReadFile(filepath.Join(root, name))
@@ -64,6 +71,18 @@ func publish(t *testing.T) release {
 		r.run(t, r.repository, "git", args...)
 	}
 	return r
+}
+
+// linkAllBut makes a directory of links to the entries of another.
+func linkAllBut(t *testing.T, from, to string, but ...string) {
+	t.Helper()
+	entries, err := os.ReadDir(from)
+	drive.Must(t, errors.Join(err, os.MkdirAll(to, 0o755)))
+	for _, entry := range entries {
+		if !slices.Contains(but, entry.Name()) {
+			drive.Must(t, os.Symlink(filepath.Join(from, entry.Name()), filepath.Join(to, entry.Name())))
+		}
+	}
 }
 
 // with returns the release with more variables.
