@@ -53,7 +53,7 @@ func (j *Job[T]) AttachWithin(memory int, sorters ...*Sorter) {
 	j.sorters = sorters
 	for _, s := range sorters {
 		s.store, s.prefix = j.lake.Folder(j.runs)
-		s.memory = memory
+		s.job, s.memory = j, memory
 	}
 }
 

@@ -4,17 +4,14 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
+	"io"
 	"slices"
 
 	"github.com/freshet-cdc/freshet/pkg/internal/store"
 )
 
-// ErrSpoiled means that a job's sorted runs are gone, so that it must start again.
-var ErrSpoiled = errors.New("the job's working files are gone")
-
-// leastWindow keeps reads worth a request. It takes a merge beyond its memory only with over a thousand runs.
-const leastWindow = 32 << 10
+// ErrSpoiled means that a job's sorted runs are gone or damaged, so that it must start again.
+var ErrSpoiled = errors.New("the job's working files are gone or damaged")
 
 // head is a merge's place in one run.
 type head struct {
@@ -22,26 +19,30 @@ type head struct {
 	run *Run
 	// window has the run's bytes from Read on, in room.
 	window, room []byte
+	// share is its part of the memory.
+	share int
 }
 
 // Merge visits the records in order, from where an earlier merge left off. A
 // record counts as read once visit has returned nil for it, so a job that is
-// saved from inside visit goes on with that very record.
+// saved from inside visit goes on with that very record. The job must also be
+// fit to be saved before the first.
 func (s *Sorter) Merge(ctx context.Context, visit func(*Record) error) error {
-	if len(s.places) > 0 {
-		// The last run stays in memory, so that a small job writes nothing.
-		run := s.newRun()
-		sorted := bytes.NewBuffer(make([]byte, 0, run.Size))
-		_ = s.drain(sorted) // A Buffer takes every write.
-		run.unsaved, s.Runs = sorted.Bytes(), append(s.Runs, run)
+	if err := s.seal(ctx); err != nil {
+		return err
+	} else if err := s.reduce(ctx); err != nil {
+		return err
 	}
-	s.buffer, s.places = nil, nil
+	return s.merge(ctx, s.Runs, visit)
+}
+
+func (s *Sorter) merge(ctx context.Context, runs []*Run, visit func(*Record) error) error {
 	var heads []*head
-	for _, run := range s.Runs {
-		if run.Read == run.Size {
+	for _, run := range runs {
+		if run.left() == 0 {
 			continue
 		}
-		h := &head{run: run}
+		h := &head{run: run, share: s.memory / len(runs)}
 		if run.unsaved != nil {
 			h.window = run.unsaved[run.Read:]
 		}
@@ -62,8 +63,8 @@ func (s *Sorter) Merge(ctx context.Context, visit func(*Record) error) error {
 		if err := visit(&h.Record); err != nil {
 			return err
 		}
-		size := sizeOf(h.window)
-		if h.window, h.run.Read = h.window[size:], h.run.Read+int64(size); h.run.Read == h.run.Size {
+		size := len(h.stored)
+		if h.window, h.run.Read = h.window[size:], h.run.Read+int64(size); h.run.left() == 0 {
 			h.run.unsaved, heads[0], heads = nil, heads[len(heads)-1], heads[:len(heads)-1]
 		} else if err := s.load(ctx, h); err != nil {
 			return err
@@ -78,24 +79,36 @@ func (s *Sorter) load(ctx context.Context, h *head) error {
 	for need := headerBytes; ; {
 		if len(h.window) >= headerBytes {
 			if need = sizeOf(h.window); need <= len(h.window) {
-				h.Record = parse(h.window)
+				if h.Record = parse(h.window); !h.intact() {
+					return ErrSpoiled
+				}
 				return nil
 			}
 		}
-		size := int(min(h.run.Size-h.run.Read, int64(max(need, leastWindow, s.memory/len(s.Runs)))))
+		part, offset := h.run.place()
+		size := int(min(part.Size-offset, int64(max(need, h.share))))
 		if size < need {
-			return fmt.Errorf("%s is damaged: %w", h.run.Key, ErrSpoiled)
+			return ErrSpoiled
 		}
 		if cap(h.room) < size {
 			h.room = make([]byte, size)
 		}
 		h.window = h.room[:size]
-		if err := s.store.Read(ctx, h.run.Key, h.run.Read, h.window); errors.Is(err, store.ErrNotFound) {
+		if err := s.store.Read(ctx, part.Key, offset, h.window); errors.Is(err, store.ErrNotFound) || s.cutShort(ctx, part, err) {
 			return ErrSpoiled
 		} else if err != nil {
 			return err
 		}
 	}
+}
+
+// cutShort tells a part that is too short from a connection that broke, which is no reason to start again.
+func (s *Sorter) cutShort(ctx context.Context, part Part, err error) bool {
+	if !errors.Is(err, io.ErrUnexpectedEOF) {
+		return false
+	}
+	objects, err := s.store.List(ctx, part.Key, 1)
+	return err == nil && (len(objects) == 0 || objects[0].Size < part.Size)
 }
 
 func siftDown(heads []*head) {
