@@ -24,9 +24,15 @@ type Input struct {
 	Comment string `json:"Comment,omitempty"`
 }
 
+// mostInput leaves the rest of a state's 256 KB to its spans and causes.
+const mostInput = 128 << 10
+
 // ParseInput refuses unknown and empty keys: a mistyped "where", or an unset variable, would read whole tables.
 func ParseInput(text json.RawMessage) (Input, error) {
 	var input Input
+	if len(text) > mostInput {
+		return input, fmt.Errorf("the input has %d KB, and may have %d; name fewer tables, or shorten where", len(text)>>10, mostInput>>10)
+	}
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(&input); err != nil {

@@ -111,12 +111,28 @@ func (c *crew) readChunk(ctx context.Context, l *line, t *task, id lake.ChunkID,
 	if err != nil {
 		return nil, err
 	}
+	chunk, err := c.readSpan(ctx, l, reader, t, id, span, true)
+	if scattered, is := errors.AsType[scatteredError](err); is {
+		// A table that must be read in one SELECT knows no Limit, and goes on to the writer's own.
+		span.Limit = int64(scattered)
+		return c.readSpan(ctx, l, reader, t, id, span, false)
+	}
+	return chunk, err
+}
+
+// scatteredError ends a read that has spread over enough files, after so many rows.
+type scatteredError int64
+
+func (scatteredError) Error() string { return "the chunk has too many files" }
+
+// readSpan returns a scatteredError only if the span may be shortened.
+func (c *crew) readSpan(ctx context.Context, l *line, reader change.Reader, t *task, id lake.ChunkID, span change.Range, shorten bool) (*lake.Chunk, error) {
 	writing := c.writing
 	writing.Memory = max(leastChunkMemory, snapshotMemory/cap(c.idle))
 	writer := c.Lake.NewChunkWriter(ctx, id.Seq, writing)
 	stamp := change.Stamp{Seq: id.Seq, Time: t.snapshot.Began.UnixMicro()}
 	intake := writer.Intake(t.target)
-	read, err := reader.Read(ctx, span, stamp, &metered{Intake: intake, ctx: ctx, crew: c})
+	read, err := reader.Read(ctx, span, stamp, &metered{Intake: intake, ctx: ctx, crew: c, enough: func() bool { return shorten && writer.Scattered() }})
 	if _, bytes := writer.Taken(); err == nil && read.Next == "" && bytes <= smallChunk {
 		l.yield()
 	}
@@ -149,10 +165,16 @@ type metered struct {
 	ctx     context.Context
 	crew    *crew
 	counted int64
+	// enough, if set, ends the read.
+	enough func() bool
 }
 
 func (m *metered) Filled() error {
 	err := m.Intake.Filled()
+	if err == nil && m.enough != nil && m.enough() {
+		m.crew.rows.Add(-m.counted)
+		return scatteredError(m.Total())
+	}
 	rows := m.Total() - m.counted
 	m.counted += rows
 	m.crew.rows.Add(rows)

@@ -31,6 +31,7 @@ func (e *Engine) examineTables(ctx context.Context, o *lake.Offset, tables []exa
 	sheet.Fail(exam.Config, p.checkMaskedTables(slices.Clone(names)))
 	e.examineNames(ctx, names, sheet)
 	e.examineNamesakes(names, sheet)
+	examineLimits(o, len(tables), sheet)
 	if len(tables) > 0 {
 		sheet.Pass(exam.Tables, fmt.Sprintf("%d selected, and each can be copied", len(tables)))
 		sheet.Pass(exam.Config, "the tables and columns that it names exist")

@@ -36,6 +36,9 @@ func (p *pass) Statement(s change.Statement) error {
 		if effect.Outcome == change.Replaced {
 			p.guardMasks(t, event, s)
 		}
+		if effect.Outcome == change.Created || effect.Outcome == change.Replaced {
+			p.turnAway(t)
+		}
 		action, reset := t.Apply(event, p.rules(t))
 		if actions[effect.Name] = action; action != table.Passed {
 			p.logger.Info("followed a statement", "table", t.String(), "action", action, "position", string(s.Stamp.Position))

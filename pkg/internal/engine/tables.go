@@ -9,6 +9,7 @@ import (
 
 	"github.com/freshet-cdc/freshet/internal/config"
 	"github.com/freshet-cdc/freshet/pkg/internal/change"
+	"github.com/freshet-cdc/freshet/pkg/internal/limit"
 	"github.com/freshet-cdc/freshet/pkg/internal/table"
 )
 
@@ -103,7 +104,14 @@ func (p *pass) checkMaskedTables(listed []change.Name) error {
 // discover gives definitions to the selected tables that have none. Without a
 // log, it also checks those being read for a change.
 func (p *pass) discover() (change.Discovery, error) {
+	first := map[change.Name]bool{}
 	found, err := p.log.Discover(p.ctx, func(name change.Name) bool {
+		if p.o.Batch == 0 {
+			// A first run with too many is refused, without reading them all.
+			if first[name] = true; len(first) > limit.Tables {
+				return false
+			}
+		}
 		t := p.o.Table(name)
 		return t == nil || t.State == table.Waiting || t.State == table.Retired ||
 			p.Config.Mode == config.ModeSnapshot && t.State == table.Live && len(t.Snapshots) > 0
@@ -111,7 +119,10 @@ func (p *pass) discover() (change.Discovery, error) {
 	if err != nil {
 		return found, err
 	}
-	if err := p.checkMaskedTables(slices.Clone(found.Listed)); err != nil {
+	if err = p.checkMaskedTables(slices.Clone(found.Listed)); err == nil && p.o.Batch == 0 {
+		err = checkSelection(len(found.Listed))
+	}
+	if err != nil {
 		p.phase = spoiled
 		return found, err
 	}
@@ -131,7 +142,7 @@ func (p *pass) adopt(t *table.Table) error {
 	case err != nil:
 		t.Fail(err.Error())
 		return nil
-	case t.State == table.Live && schema.Equal(t.Last().Layout.Schema()):
+	case t.State == table.Live && schema.Equal(t.Last().Layout.Schema()), p.turnAway(t):
 		return nil
 	}
 	t.Exposed = slices.DeleteFunc(t.Exposed, func(e table.Exposure) bool { return !e.Holds(p.Config, t.Name, schema) })

@@ -96,7 +96,7 @@ func (p *pass) Boundary() (bool, error) {
 	enough, full := p.rediscover || !now.Before(p.stop), p.large || now.Sub(p.opened) >= batchTime
 	if p.large = false; p.writer != nil {
 		_, bytes := p.writer.Taken()
-		full = full || bytes >= batchBytes
+		full = full || bytes >= batchBytes || p.writer.Scattered()
 	}
 	if full && !enough {
 		return false, p.goOn()

@@ -125,6 +125,8 @@ func (l *Lake) Manifest(ctx context.Context, n int64) (*Manifest, error) {
 	m, _, err := get[Manifest](ctx, l, l.manifestKey(&Manifest{Number: n}))
 	if errors.Is(err, store.ErrNotFound) {
 		return nil, fmt.Errorf("manifest %d is missing (%w); restore it, and let nothing but Freshet delete under %s", n, err, l.key(""))
+	} else if err == nil && m.Number != n {
+		return nil, fmt.Errorf("manifest %d under %s has the number %d; restore the version of it that Freshet wrote", n, l.key(""), m.Number)
 	}
 	return m, err
 }

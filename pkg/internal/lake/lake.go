@@ -83,6 +83,9 @@ func get[T any](ctx context.Context, l *Lake, key string) (*T, store.Version, er
 	} else if err == nil {
 		err = json.Unmarshal(body, document)
 	}
+	if err == nil {
+		err = checkSound(document)
+	}
 	if err != nil {
 		return nil, version, fmt.Errorf("%s is damaged (%w); restore the last version of it that Freshet wrote", key, err)
 	}

@@ -3,6 +3,7 @@ package lake
 import (
 	"cmp"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -140,7 +141,7 @@ func (r *Reader) Whole(layout *table.Layout, visit func(*change.Rows) error) err
 }
 
 func (r *Reader) each(layout *table.Layout, whole bool, visit func(*change.Rows) error) error {
-	file, err := parquet.OpenFile(r, r.Bytes, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true), parquet.SkipMagicBytes(true))
+	file, err := r.open()
 	if err != nil {
 		return r.explain(err)
 	}
@@ -148,31 +149,70 @@ func (r *Reader) each(layout *table.Layout, whole bool, visit func(*change.Rows)
 	about, _ := file.Lookup(FooterKey)
 	if err := RefuseNewer(r.Path, []byte(about)); err != nil {
 		return err
-	} else if file.NumRows() != r.Rows {
-		return r.explain(fmt.Errorf("it has %d rows, and its manifest says %d", file.NumRows(), r.Rows))
+	} else if err := r.checkGroups(file); err != nil {
+		return r.explain(err)
 	}
-	d, err := newDecoder(file, layout)
-	if err != nil {
+	var d *decoder
+	if err := guarded(func() (err error) { d, err = newDecoder(file, layout); return err }); err != nil {
 		return r.explain(err)
 	} else if whole && len(d.columns) < len(file.Schema().Fields()) {
 		// A column that was found or added after the layout was read.
 		return fmt.Errorf("%s has columns that the table's layout lacks: %w", r.Path, ErrSuperseded)
+	} else if err := r.checkWidest(file, d); err != nil {
+		return err
 	}
 	defer d.close()
 	for i, group := range file.RowGroups() {
 		r.fetchGroup(file, i, d)
-		d.open(group)
-		perRow := file.Metadata().RowGroups[i].TotalByteSize/max(1, group.NumRows()) + 1
+		if err := guarded(func() error { d.open(group); return nil }); err != nil {
+			return r.explain(err)
+		}
+		perRow := max(0, file.Metadata().RowGroups[i].TotalByteSize)/max(1, group.NumRows()) + 1
 		step := min(readRows, readBytes/perRow+1)
 		for left := group.NumRows(); left > 0; left -= step {
 			if err := cmp.Or(r.err, context.Cause(r.ctx)); err != nil {
 				return r.explain(err)
-			} else if err := d.next(int(min(step, left))); err != nil {
+			} else if err := guarded(func() error { return d.next(int(min(step, left))) }); err != nil {
 				return r.explain(err)
 			} else if err := visit(d.rows); err != nil {
 				return err
 			}
 		}
+	}
+	return nil
+}
+
+// guarded runs the library's decoders, which take a file's word for its sizes and types.
+func guarded(decode func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("it cannot be decoded: %v", cause)
+		}
+	}()
+	return decode()
+}
+
+func (r *Reader) open() (file *parquet.File, err error) {
+	err = guarded(func() (err error) {
+		// The library would make room for a footer of any length.
+		if length := r.inMemory(r.Bytes-8, r.Bytes-4); length == nil || int64(binary.LittleEndian.Uint32(length)) > r.Bytes {
+			return errors.New("it has no footer")
+		}
+		file, err = parquet.OpenFile(r, r.Bytes, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true), parquet.SkipMagicBytes(true))
+		return err
+	})
+	return file, err
+}
+
+func (r *Reader) checkGroups(file *parquet.File) error {
+	var rows int64
+	for _, group := range file.Metadata().RowGroups {
+		if rows += group.NumRows; group.NumRows < 0 || len(group.Columns) != len(file.Schema().Fields()) {
+			return errors.New("a row group does not fit its schema")
+		}
+	}
+	if rows != r.Rows {
+		return fmt.Errorf("it has %d rows, and its manifest says %d", rows, r.Rows)
 	}
 	return nil
 }

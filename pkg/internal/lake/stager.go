@@ -66,6 +66,8 @@ type stream struct {
 	// weight is the memory that it holds: its waiting rows, or the row group that began at flushed.
 	weight  int
 	flushed int64
+	// widest is the size of the file's largest row, if that is a giant one.
+	widest int
 }
 
 func (s *stream) Write(p []byte) (int, error) {
@@ -181,6 +183,7 @@ func (s *stager) begin(st *stream) (err error) {
 		return s.cause(err)
 	}
 	st.file, st.flushed, s.open, s.staged = file, 0, append(s.open, st), append(s.staged, file)
+	st.widest = 0
 	st.parquet, err = newParquet(st, s.lake.source, target, s.codec)
 	return err
 }
@@ -199,6 +202,7 @@ func (s *stager) write(st *stream, rows *change.Rows) error {
 		return err
 	}
 	st.file.count(rows)
+	st.noteWidest(rows)
 	s.open = append(slices.DeleteFunc(s.open, func(other *stream) bool { return other == st }), st)
 	switch s.weigh(st, int(st.parquet.Size()-st.flushed)); {
 	case st.flushed >= fileSize:

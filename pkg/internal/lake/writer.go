@@ -46,6 +46,9 @@ type Writer struct {
 	pending int
 	rows    int64
 	bytes   int64
+	// scattered sums the intakes' spreads.
+	scattered int
+	begun     tally
 
 	batches chan batch
 	cancel  context.CancelCauseFunc
@@ -75,6 +78,7 @@ type Intake struct {
 	// count and size are those of rows when Filled last took them.
 	count, size int
 	total       int64
+	spread
 }
 
 // NewWriter starts staging the files of the batch after o.
@@ -115,6 +119,7 @@ func (w *Writer) drain(ctx context.Context) error {
 			if err := w.stager.add(b.target, b.rows); err != nil {
 				return err
 			}
+			w.begun.update(w.stager.staged)
 			// One that a giant row has stretched is not worth keeping.
 			if b.rows.Size() < 4*handOverBytes {
 				b.rows.Truncate(0)
@@ -154,11 +159,11 @@ func (in *Intake) Rows() *change.Rows {
 // Filled implements change.Intake.
 func (in *Intake) Filled() error {
 	w, rows := in.writer, in.Rows()
-	if err := in.target.Layout.CheckKeys(rows, in.count); err != nil {
+	count, size := rows.Len(), rows.Size()
+	if err := in.check(rows, size); err != nil {
 		rows.Truncate(in.count)
 		return err
 	}
-	count, size := rows.Len(), rows.Size()
 	in.total, w.rows = in.total+int64(count-in.count), w.rows+int64(count-in.count)
 	w.pending, w.bytes = w.pending+size-in.size, w.bytes+int64(size-in.size)
 	if in.count, in.size = count, size; w.pending < handOverBytes {

@@ -9,10 +9,8 @@ import (
 
 	"github.com/freshet-cdc/freshet/internal/config"
 	"github.com/freshet-cdc/freshet/pkg/internal/change"
+	"github.com/freshet-cdc/freshet/pkg/internal/limit"
 )
-
-// mostFound bounds the columns of documents whose fields' names are really data.
-const mostFound = 1000
 
 // Documents is the part of a layout that only a table of documents has. Its
 // source declares a few columns, and writers find the rest as they go.
@@ -98,12 +96,12 @@ func (l *Layout) found(version int) *Layout {
 func (l *Layout) Lacks(fields []change.Field) ([]change.Field, error) {
 	lacking := l.lacks(fields)
 	switch {
-	case len(lacking) == 0 || len(l.Columns)-l.Documents.Declared+len(lacking) <= mostFound:
+	case len(lacking) == 0 || len(l.Columns)-l.Documents.Declared+len(lacking) <= limit.Fields:
 		return lacking, nil
 	case l.Documents.Form == change.Events:
-		return nil, &change.TableError{Cause: fmt.Sprintf("the events have more than %d different schemas; drop some of their columns in table_options", mostFound)}
+		return nil, &change.TableError{Cause: fmt.Sprintf("the events have more than %d different schemas; drop some of their columns in table_options", limit.Fields)}
 	}
-	return nil, &change.TableError{Cause: fmt.Sprintf("its documents have more than %d different top-level fields; set documents: %s", mostFound, config.DocString)}
+	return nil, &change.TableError{Cause: fmt.Sprintf("its documents have more than %d different top-level fields; set documents: %s", limit.Fields, config.DocString)}
 }
 
 func (l *Layout) lacks(fields []change.Field) (lacking []change.Field) {

@@ -9,6 +9,7 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/freshet-cdc/freshet/pkg/internal/change"
+	"github.com/freshet-cdc/freshet/pkg/internal/limit"
 	"github.com/freshet-cdc/freshet/pkg/internal/source/mysql/binlog"
 	"github.com/freshet-cdc/freshet/pkg/internal/source/mysql/catalog"
 	"github.com/freshet-cdc/freshet/pkg/internal/source/mysql/row"
@@ -69,6 +70,8 @@ func (l *Log) decode(d *decoder, table *catalog.Table, event binlog.Rows, intake
 		return &change.TableError{Cause: change.ErrUndefined.Error()}
 	} else if l.errant {
 		return &change.TableError{Cause: "this server changed the table by itself while it was a replica, so its rows may differ from those captured"}
+	} else if event.Oversized > 0 {
+		return limit.LargeMessage(event.Oversized)
 	}
 	if d.table != table {
 		logged, err := row.NewLogged(l.server, table, event.Table, l.charsets)

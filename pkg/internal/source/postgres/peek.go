@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/freshet-cdc/freshet/pkg/internal/change"
+	"github.com/freshet-cdc/freshet/pkg/internal/limit"
 	"github.com/freshet-cdc/freshet/pkg/internal/source/postgres/pgoutput"
 	"github.com/freshet-cdc/freshet/pkg/internal/source/postgres/wire"
 )
@@ -75,7 +76,7 @@ func (l *Log) peek(ctx context.Context, until lsn) (err error) {
 	s := &stream{Log: l, decoders: map[uint32]*decoder{}}
 	var ours error
 	err = l.conn.Each(limited, wire.Query{
-		SQL:        "SELECT data FROM pg_logical_slot_peek_binary_changes($1, $2, NULL, 'proto_version', '1', 'publication_names', $3)",
+		SQL:        "SELECT " + bounded() + " FROM pg_logical_slot_peek_binary_changes($1, $2, NULL, 'proto_version', '1', 'publication_names', $3)",
 		Parameters: []string{l.Slot, until.String(), wire.Quote(l.Publication)},
 		Binary:     true,
 	}, func(values [][]byte) error {
@@ -94,6 +95,12 @@ func (l *Log) peek(ctx context.Context, until lsn) (err error) {
 	}
 	l.cursor.LSN = max(l.cursor.LSN, until)
 	return nil
+}
+
+// bounded selects a message, or pgoutput.Oversized for one that there is no memory for. Only a row's can be so long.
+func bounded() string {
+	return fmt.Sprintf("CASE WHEN octet_length(data) <= %d THEN data ELSE '%c'::bytea || substring(data FROM 2 FOR 4) || int4send(octet_length(data)) END",
+		limit.Message()-wire.RowOverhead, pgoutput.Oversized)
 }
 
 // firstCommit returns when the slot's oldest transaction committed, or zero if it has none.
@@ -123,6 +130,9 @@ func (l *Log) firstCommit(ctx context.Context) (at time.Time, _ error) {
 
 // diagnose tells a slot that can never be read again from passing trouble.
 func (l *Log) diagnose(ctx context.Context, err error) error {
+	if wire.TooLong(err) {
+		return lost(fmt.Sprintf("slot %s cannot be read past a row whose text is over 1 GB, which the server cannot send; shorten that row, or exclude its table", l.Slot))
+	}
 	switch wire.Code(err) {
 	case "":
 		return err
@@ -277,7 +287,7 @@ func (s *stream) apply(ctx context.Context, data []byte) error {
 	switch m.Kind {
 	case pgoutput.Describe:
 		s.decoders[m.Relation.OID], s.last = &decoder{relation: m.Relation}, nil
-	case pgoutput.Insert, pgoutput.Update, pgoutput.Delete:
+	case pgoutput.Insert, pgoutput.Update, pgoutput.Delete, pgoutput.Oversized:
 		return s.row(ctx, m)
 	case pgoutput.Truncate:
 		s.last = nil

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/freshet-cdc/freshet/pkg/internal/change"
+	"github.com/freshet-cdc/freshet/pkg/internal/limit"
 	"github.com/freshet-cdc/freshet/pkg/internal/source/postgres/catalog"
 	"github.com/freshet-cdc/freshet/pkg/internal/source/postgres/pgoutput"
 	"github.com/freshet-cdc/freshet/pkg/internal/source/postgres/value"
@@ -108,6 +109,9 @@ func (d *decoder) arrange(into *[]pgoutput.Cell, cells []pgoutput.Cell) ([]pgout
 }
 
 func (l *Log) decode(d *decoder, m *pgoutput.Message) error {
+	if m.Kind == pgoutput.Oversized {
+		return limit.LargeMessage(int(m.Size))
+	}
 	before, err := d.arrange(&d.before, m.Old)
 	if err != nil {
 		return err

@@ -8,6 +8,8 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 	"github.com/go-mysql-org/go-mysql/replication"
 	"github.com/google/uuid"
+
+	"github.com/freshet-cdc/freshet/pkg/internal/limit"
 )
 
 // group is a transaction while it is being read.
@@ -21,18 +23,13 @@ type group struct {
 
 // take adds an event to the group, and reports whether it ends it.
 func (r *Reader) take(e *event) (bool, error) {
+	if action, changes := actionOf(e.kind); changes {
+		return false, r.rows(e, action)
+	}
 	g := &r.group
 	switch e.kind {
 	case replication.TABLE_MAP_EVENT:
 		return false, r.tableMap(e.body)
-	case replication.WRITE_ROWS_EVENTv2, replication.WRITE_ROWS_EVENTv1, replication.MARIADB_WRITE_ROWS_COMPRESSED_EVENT_V1:
-		return false, r.rows(e, Insert)
-	case replication.UPDATE_ROWS_EVENTv2, replication.UPDATE_ROWS_EVENTv1, replication.MARIADB_UPDATE_ROWS_COMPRESSED_EVENT_V1:
-		return false, r.rows(e, Update)
-	case replication.DELETE_ROWS_EVENTv2, replication.DELETE_ROWS_EVENTv1, replication.MARIADB_DELETE_ROWS_COMPRESSED_EVENT_V1:
-		return false, r.rows(e, Delete)
-	case replication.PARTIAL_UPDATE_ROWS_EVENT:
-		return false, r.rows(e, PartialUpdate)
 	case replication.QUERY_EVENT, replication.MARIADB_QUERY_COMPRESSED_EVENT, replication.EXECUTE_LOAD_QUERY_EVENT:
 		return r.query(e)
 	case replication.GTID_EVENT, replication.ANONYMOUS_GTID_EVENT, replication.GTID_TAGGED_LOG_EVENT, replication.MARIADB_GTID_EVENT:
@@ -60,6 +57,21 @@ func (r *Reader) take(e *event) (bool, error) {
 		return false, nil // Inputs of a statement, which is judged when it comes.
 	}
 	return false, r.stream.broken(fmt.Sprintf("an event is of type %d, which this version does not know", e.kind))
+}
+
+// actionOf reports false for an event that is not a row event.
+func actionOf(kind replication.EventType) (Action, bool) {
+	switch kind {
+	case replication.WRITE_ROWS_EVENTv2, replication.WRITE_ROWS_EVENTv1, replication.MARIADB_WRITE_ROWS_COMPRESSED_EVENT_V1:
+		return Insert, true
+	case replication.UPDATE_ROWS_EVENTv2, replication.UPDATE_ROWS_EVENTv1, replication.MARIADB_UPDATE_ROWS_COMPRESSED_EVENT_V1:
+		return Update, true
+	case replication.DELETE_ROWS_EVENTv2, replication.DELETE_ROWS_EVENTv1, replication.MARIADB_DELETE_ROWS_COMPRESSED_EVENT_V1:
+		return Delete, true
+	case replication.PARTIAL_UPDATE_ROWS_EVENT:
+		return PartialUpdate, true
+	}
+	return 0, false
 }
 
 func (r *Reader) open(e *event) error {
@@ -100,6 +112,9 @@ func (r *Reader) previous(e *event) error {
 	previous, err := guarded(func() (GTIDs, error) {
 		var set GTIDs
 		if e.kind == replication.MARIADB_GTID_LIST_EVENT {
+			if claimsTooManyGTIDs(e.body) {
+				return set, errClaim
+			}
 			var list replication.MariadbGTIDListEvent
 			err := list.Decode(e.body)
 			for _, gtid := range list.GTIDs {
@@ -156,6 +171,9 @@ func (s *stream) parseTableMap(body []byte) (*replication.TableMapEvent, error) 
 	raw[4] = byte(replication.TABLE_MAP_EVENT)
 	binary.LittleEndian.PutUint32(raw[9:], uint32(len(raw)))
 	return guarded(func() (*replication.TableMapEvent, error) {
+		if claimsTooManyLabels(body) {
+			return nil, errClaim
+		}
 		parsed, err := s.parser.Parse(raw)
 		if err != nil {
 			return nil, err
@@ -181,11 +199,14 @@ func (r *Reader) rows(e *event, action Action) error {
 		return r.stream.broken("a row event has no table map")
 	case !table.wanted:
 		return nil
+	case e.oversized > 0:
+		return r.add(Step{Rows: Rows{Table: table, Action: action, Oversized: e.oversized}})
 	case e.kind >= replication.MARIADB_WRITE_ROWS_COMPRESSED_EVENT_V1:
-		var err error
-		if data, err = inflateRows(data, action); err != nil {
+		rows, err := guarded(func() (Rows, error) { return inflateRows(data, Rows{Table: table, Action: action}) })
+		if err != nil {
 			return r.stream.broken("a compressed row event is " + err.Error())
 		}
+		return r.add(Step{Rows: rows})
 	case e.kind >= replication.WRITE_ROWS_EVENTv2:
 		extra := int(binary.LittleEndian.Uint16(data))
 		if extra < 2 || extra > len(data) {
@@ -197,13 +218,16 @@ func (r *Reader) rows(e *event, action Action) error {
 }
 
 // inflateRows inflates the images, which follow the uncompressed lists of columns.
-func inflateRows(data []byte, action Action) ([]byte, error) {
-	return guarded(func() ([]byte, error) {
-		columns, _, plain := mysql.LengthEncodedInt(data)
-		if plain += int(columns+7) / 8; action == Update {
-			plain += int(columns+7) / 8
-		}
-		images, err := inflate(data[plain:])
-		return slices.Concat(data[:plain], images), err
-	})
+func inflateRows(data []byte, rows Rows) (Rows, error) {
+	columns, _, plain := mysql.LengthEncodedInt(data)
+	if plain += int(columns+7) / 8; rows.Action == Update {
+		plain += int(columns+7) / 8
+	}
+	if size := inflatedSize(data[plain:]); size > limit.Message() {
+		rows.Oversized = size
+		return rows, nil
+	}
+	images, err := inflate(data[plain:])
+	rows.Data = slices.Concat(data[:plain], images)
+	return rows, err
 }

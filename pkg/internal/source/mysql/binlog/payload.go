@@ -10,6 +10,8 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 	"github.com/go-mysql-org/go-mysql/replication"
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/freshet-cdc/freshet/pkg/internal/limit"
 )
 
 // maxEvent is the most that any server setting allows.
@@ -69,8 +71,16 @@ func (p *payload) next(e *event) (bool, error) {
 	if size < 0 || size > maxEvent {
 		return false, errors.New("an event in it has the wrong size")
 	}
-	p.body = slices.Grow(p.body[:0], size)[:size]
-	if _, err := io.ReadFull(p.reader, p.body); err != nil {
+	kept := size
+	if e.oversized = 0; size > limit.LeastRow && size > limit.Message() {
+		e.oversized, kept = size, postHeaderSize+2
+	}
+	p.body = slices.Grow(p.body[:0], kept)[:kept]
+	_, err := io.ReadFull(p.reader, p.body)
+	if err == nil && kept < size {
+		_, err = io.CopyN(io.Discard, p.reader, int64(size-kept))
+	}
+	if err != nil {
 		return false, errors.New("it is cut short")
 	}
 	e.kind, e.time, e.body = replication.EventType(p.header[4]), binary.LittleEndian.Uint32(p.header[:]), p.body
@@ -83,10 +93,16 @@ func (p *payload) close() {
 	}
 }
 
+// mostRatio is the best that zlib compresses.
+const mostRatio = 1032
+
+// inflatedSize returns what the header of MariaDB's compression says.
+func inflatedSize(data []byte) int { return int(mysql.BFixedLengthInt(data[1 : 1+data[0]&7])) }
+
 // inflate undoes MariaDB's compression of one event's rows or statement.
 func inflate(data []byte) ([]byte, error) {
 	return guarded(func() ([]byte, error) {
-		if mysql.BFixedLengthInt(data[1:1+data[0]&7]) > maxEvent {
+		if size := inflatedSize(data); size > maxEvent || size > mostRatio*len(data) {
 			return nil, errors.New("too long")
 		}
 		return mysql.DecompressMariadbData(data)

@@ -33,12 +33,16 @@ type event struct {
 	tail   Tail
 	// body holds until the next event is read.
 	body []byte
+	// oversized is the size of a row event that there is no memory for. The body is then only its beginning.
+	oversized int
 }
 
 // stream yields the events of a dump, verified, with 64-bit offsets.
 type stream struct {
-	ctx     context.Context
-	conn    *wire.Conn
+	ctx  context.Context
+	conn *wire.Conn
+	// packet is conn.Next.
+	packet  func() ([]byte, error)
 	unwatch func() bool
 	at      Place
 	// skipTo is the offset that the first file was asked for.
@@ -50,8 +54,8 @@ type stream struct {
 }
 
 func openStream(ctx context.Context, conn *wire.Conn, from Place) (*stream, error) {
-	conn.Patience = patience
-	s := &stream{ctx: ctx, conn: conn, unwatch: conn.Watch(ctx), at: from, skipTo: from.Offset, parser: replication.NewBinlogParser()}
+	conn.Patience, conn.Most = patience, mostBytes
+	s := &stream{ctx: ctx, conn: conn, packet: conn.Next, unwatch: conn.Watch(ctx), at: from, skipTo: from.Offset, parser: replication.NewBinlogParser()}
 	if conn.MariaDB() {
 		s.parser.SetFlavor(mysql.MariaDBFlavor)
 	}
@@ -94,6 +98,8 @@ func (s *stream) next() (*event, error) {
 	for {
 		if found, err := s.payload.next(&s.event); err != nil {
 			return nil, s.broken("a compressed transaction cannot be read: " + err.Error())
+		} else if found && s.event.oversized > 0 && !hasRows(s.event.kind) {
+			return nil, tooLarge(s.at, s.event.oversized)
 		} else if found {
 			return &s.event, nil
 		}
@@ -110,7 +116,11 @@ func (s *stream) next() (*event, error) {
 // outer returns the next event as the file has it.
 func (s *stream) outer() (*event, error) {
 	for {
-		packet, err := s.conn.Next()
+		packet, err := s.packet()
+		size := len(packet)
+		if cut, is := errors.AsType[*wire.OversizedError](err); is {
+			packet, size, err = cut.Head, cut.Size, nil
+		}
 		switch {
 		case errors.Is(err, io.EOF):
 			return nil, io.EOF
@@ -119,7 +129,7 @@ func (s *stream) outer() (*event, error) {
 		case err != nil:
 			return nil, s.conn.Explain(s.ctx, err)
 		}
-		if own, err := s.take(packet[1:]); err != nil {
+		if own, err := s.take(packet[1:], int64(size-1)); err != nil {
 			return nil, err
 		} else if own && s.at.Offset > s.skipTo {
 			return &s.event, nil
@@ -128,13 +138,15 @@ func (s *stream) outer() (*event, error) {
 }
 
 // take reads an event into s.event, and reports false for those that only
-// describe the stream.
-func (s *stream) take(raw []byte) (bool, error) {
-	if len(raw) < headerSize || int(binary.LittleEndian.Uint32(raw[9:])) != len(raw) {
+// describe the stream. Raw is shorter than size if there is no memory for the rest.
+func (s *stream) take(raw []byte, size int64) (bool, error) {
+	if len(raw) < headerSize || int64(binary.LittleEndian.Uint32(raw[9:])) != size {
 		return false, s.broken("an event has the wrong size")
 	}
-	kind, size := replication.EventType(raw[4]), int64(len(raw))
-	if kind == replication.FORMAT_DESCRIPTION_EVENT {
+	kind, whole := replication.EventType(raw[4]), size == int64(len(raw))
+	if !whole && !hasRows(kind) {
+		return false, tooLarge(s.at, int(size))
+	} else if kind == replication.FORMAT_DESCRIPTION_EVENT {
 		return false, s.describe(raw)
 	}
 	content := raw
@@ -145,7 +157,7 @@ func (s *stream) take(raw []byte) (bool, error) {
 	switch {
 	case kind == replication.HEARTBEAT_EVENT, kind == replication.HEARTBEAT_LOG_EVENT_V2, kind == replication.MARIADB_START_ENCRYPTION_EVENT:
 		return false, nil
-	case s.checksum && sum != binary.LittleEndian.Uint32(raw[len(raw)-sumSize:]):
+	case s.checksum && whole && sum != binary.LittleEndian.Uint32(raw[len(raw)-sumSize:]):
 		return false, s.broken("an event fails its checksum")
 	case kind == replication.ROTATE_EVENT && len(body) > 8:
 		if file := string(body[8:]); file != s.at.File {
@@ -163,6 +175,9 @@ func (s *stream) take(raw []byte) (bool, error) {
 	s.event = event{
 		kind: kind, time: binary.LittleEndian.Uint32(raw), server: binary.LittleEndian.Uint32(raw[5:]),
 		end: s.at, tail: Tail{Start: s.at.Offset - size, Sum: sum}, body: body,
+	}
+	if !whole {
+		s.event.oversized = int(size)
 	}
 	return true, nil
 }

@@ -92,6 +92,8 @@ type Rows struct {
 	Action Action
 	// Data is the count of columns, which columns each image has, and the images.
 	Data []byte
+	// Oversized, if set, is the size of an event that there was no memory for. It then has no Data.
+	Oversized int
 }
 
 // TableMap is how the log describes a table. Equal descriptions share one pointer.

@@ -24,10 +24,11 @@ func Code(err error) uint16 {
 // Explain adds the remedy to an error of this connection.
 func (c *Conn) Explain(ctx context.Context, err error) error {
 	refusal, refused := errors.AsType[*mysql.MyError](err)
+	_, oversized := errors.AsType[*OversizedError](err)
 	switch {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
-	case errors.Is(err, change.ErrOutOfTime):
+	case oversized, errors.Is(err, change.ErrOutOfTime):
 		return err
 	case !refused:
 		return fmt.Errorf("the connection to %s broke (%w); nothing is lost, and the next run continues", c.url.Addr(), err)

@@ -12,11 +12,14 @@ import (
 	"github.com/go-mysql-org/go-mysql/mysql"
 
 	"github.com/freshet-cdc/freshet/pkg/internal/change"
+	"github.com/freshet-cdc/freshet/pkg/internal/limit"
 )
 
 const (
 	headerSize = 4
 	bufferSize = 256 << 10
+	// leastError has a mark, a code and an SQLSTATE. The library reads those without checking.
+	leastError = 9
 )
 
 // packets is the state of a stream. The library's own buffer is empty whenever
@@ -26,6 +29,8 @@ type packets struct {
 	from, to  int
 	sequence  byte
 	streaming bool
+	// Most, if set, takes the place of limit.Message for a long packet that begins so.
+	Most func(head []byte) int
 }
 
 // Send starts a command whose reply is read with Next.
@@ -45,7 +50,7 @@ func (c *Conn) Next() ([]byte, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case len(packet) == 0:
+	case len(packet) == 0, packet[0] == mysql.ERR_HEADER && len(packet) < leastError:
 		return nil, mysql.ErrMalformPacket
 	case packet[0] == mysql.ERR_HEADER:
 		c.streaming = false
@@ -63,13 +68,35 @@ func (c *Conn) packet() ([]byte, error) {
 	if len(frame) < mysql.MaxPayloadLen {
 		return frame, err
 	}
-	var full [][]byte
-	for err == nil && len(frame) == mysql.MaxPayloadLen {
-		full = append(full, slices.Clone(frame))
-		frame, err = c.frame()
+	full, size, most := [][]byte{slices.Clone(frame)}, len(frame), limit.Message()
+	if c.Most != nil {
+		most = c.Most(frame)
 	}
-	return slices.Concat(append(full, frame)...), err
+	for err == nil && len(frame) == mysql.MaxPayloadLen {
+		frame, err = c.frame()
+		if size += len(frame); size <= most {
+			full = append(full, slices.Clone(frame))
+		}
+	}
+	if err != nil {
+		return nil, err
+	} else if size > most {
+		return nil, &OversizedError{Head: full[0], Size: size}
+	}
+	return slices.Concat(full...), nil
 }
+
+// OversizedError stands for a packet that there is no memory for. The stream goes on after it.
+type OversizedError struct {
+	// Head is its first frame.
+	Head []byte
+	Size int
+}
+
+func (e *OversizedError) Error() string { return e.Unwrap().Error() }
+
+// Unwrap returns what it means for a table whose row the packet has.
+func (e *OversizedError) Unwrap() error { return limit.LargeMessage(e.Size) }
 
 func (c *Conn) frame() ([]byte, error) {
 	if err := c.need(headerSize); err != nil {

@@ -25,6 +25,8 @@ const (
 	Truncate Kind = 'T'
 	Origin   Kind = 'O'
 	Type     Kind = 'Y'
+	// Oversized is no kind of the server's. A query puts it, with the OID and the Size, in the place of a row's message.
+	Oversized Kind = '!'
 )
 
 // State says what a row has for a column.
@@ -74,6 +76,7 @@ type Message struct {
 	// OID is the relation of a row. Old is empty if the message has no old row.
 	OID      uint32
 	Old, New []Cell
+	Size     uint32
 	// Truncated lists relations.
 	Truncated []uint32
 }
@@ -105,6 +108,8 @@ func (m *Message) Parse(data []byte) error {
 		for m.Truncated = m.Truncated[:0]; count > 0 && !r.failed; count-- {
 			m.Truncated = append(m.Truncated, r.uint32())
 		}
+	case Oversized:
+		m.OID, m.Size = r.uint32(), r.uint32()
 	case Origin, Type:
 		return nil
 	default:

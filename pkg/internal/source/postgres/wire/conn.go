@@ -19,9 +19,13 @@ import (
 
 	"github.com/freshet-cdc/freshet/internal/config"
 	"github.com/freshet-cdc/freshet/pkg/internal/credential"
+	"github.com/freshet-cdc/freshet/pkg/internal/limit"
 )
 
 const loginTimeout, farewell = 15 * time.Second, 2 * time.Second
+
+// RowOverhead is what the protocol adds to a row of one column.
+const RowOverhead = 6
 
 // session sets whatever the server's version has. An extension's type is
 // compared by its own operators only if their schema is on the search path.
@@ -79,7 +83,9 @@ func login(ctx context.Context, at config.URL, parameters map[string]string) (*C
 	dialer := net.Dialer{KeepAliveConfig: net.KeepAliveConfig{Enable: true, Idle: 15 * time.Second, Interval: 5 * time.Second, Count: 9}}
 	settings.DialFunc, settings.ConnectTimeout = dialer.DialContext, loginTimeout
 	settings.BuildFrontend = func(r io.Reader, w io.Writer) *pgproto3.Frontend {
-		return pgproto3.NewFrontend(bufio.NewReaderSize(r, 256<<10), w)
+		frontend := pgproto3.NewFrontend(bufio.NewReaderSize(r, 256<<10), w)
+		frontend.SetMaxBodyLen(limit.Message())
+		return frontend
 	}
 	conn, err := pgconn.ConnectConfig(ctx, settings)
 	if err != nil {

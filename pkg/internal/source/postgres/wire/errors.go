@@ -7,9 +7,11 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/freshet-cdc/freshet/internal/config"
 	"github.com/freshet-cdc/freshet/pkg/internal/change"
+	"github.com/freshet-cdc/freshet/pkg/internal/limit"
 )
 
 // The SQLSTATEs that callers tell apart.
@@ -27,6 +29,7 @@ const (
 	InUse           = "55006"
 	LockTimeout     = "55P03"
 	LimitReached    = "53400"
+	beyondProgram   = "54000"
 	tooManyLogins   = "53300"
 	noDatabase      = "3D000"
 	refusedByRules  = "28000"
@@ -41,7 +44,16 @@ func Code(err error) string {
 	return ""
 }
 
+// TooLong reports whether the server failed on a text of over 1 GB. Older versions have no SQLSTATE for that.
+func TooLong(err error) bool {
+	refusal, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && (refusal.Code == beyondProgram || strings.HasPrefix(refusal.Message, "invalid memory alloc request size"))
+}
+
 func (c *Conn) explain(ctx context.Context, err error) error {
+	if long, is := errors.AsType[*pgproto3.ExceededMaxBodyLenErr](err); is {
+		return limit.LargeMessage(long.ActualBodyLen)
+	}
 	switch code := Code(err); {
 	case err == nil:
 		return nil
