@@ -13,8 +13,8 @@ import (
 // mostRaces ends a run, or a repair, that keeps being overtaken.
 const mostRaces = 5
 
-// errMended means that damaged files are gone, of which some rows had been counted, so that the check must start again.
-var errMended = errors.New("damaged files were removed")
+// errMended means that lost files are given up, and that the check must start again, since it counted rows that are gone.
+var errMended = errors.New("lost files were removed")
 
 // repair writes an r row for each key that the source has, as it is now, and a d row for each other.
 func (m *comparison) repair(ctx context.Context, found []suspect) error {
@@ -35,6 +35,7 @@ func (m *comparison) rewrite(ctx context.Context, prepare func() (lake.Rewrite, 
 			return err
 		}
 		if o, err = m.Engine.Lake.Rewrite(ctx, o, r); err == nil {
+			*m.Epoch++
 			return m.follow(o)
 		} else if !errors.Is(err, lake.ErrSuperseded) || races == mostRaces {
 			return err
@@ -102,6 +103,9 @@ func (m *comparison) conclude(ctx context.Context) error {
 		m.nameLost()
 	} else if err := m.dropLost(ctx); err != nil {
 		return err
+	} else if m.o.Epoch != *m.Epoch {
+		// Retention may have dropped a row that was found right, for the sake of a later one in a lost file.
+		return errMended
 	}
 	m.Check.Repaired = m.Repair && m.Check.Found() > 0
 	if m.Check.Resnapshot {

@@ -33,6 +33,8 @@ type progress struct {
 	// Definition and Seq are the table's, and the number that was reserved, when it began.
 	Definition string `json:"definition"`
 	Seq        int64  `json:"seq"`
+	// Epoch is the lake's when its files were first read, and follows the check's own rewrites.
+	Epoch *int64 `json:"epoch,omitempty"`
 	// Stalls counts the runs in a row that read no chunk to its end.
 	Stalls int           `json:"stalls,omitempty"`
 	Source engine.Survey `json:"source"`
@@ -234,6 +236,9 @@ func (m *comparison) readLake(ctx context.Context) error {
 	}
 	if _, err := m.Engine.Lake.TakeStock(ctx, o); err != nil {
 		return err
+	}
+	if m.Epoch == nil {
+		m.Epoch = new(o.Epoch)
 	}
 	layout := m.table.Last().Layout
 	m.stored = layout.AsStored()

@@ -13,20 +13,16 @@ import (
 	"github.com/freshet-cdc/freshet/pkg/internal/table"
 )
 
-const (
-	goalBytes = 256 << 20
-	// A file above smallBytes is merged only with smaller ones that amount to a
-	// quarter of it. So a row is rewritten a few times, and not in every run.
-	smallBytes, growth = 8 << 20, 4
-	groupFiles         = 5000
-)
+// A file above smallBytes is merged only with smaller ones that amount to a
+// quarter of it. So a row is rewritten a few times, and not in every run.
+const smallBytes, growth = 8 << 20, 4
 
 // groups returns the sets of one partition's files that are worth merging.
-func groups(files []lake.Entry) (all [][]lake.Entry) {
+func groups(files []lake.Entry, most reach) (all [][]lake.Entry) {
 	slices.SortStableFunc(files, func(a, b lake.Entry) int { return cmp.Compare(a.Bytes, b.Bytes) })
 	for len(files) > 0 {
 		n, sum := 1, files[0].Bytes
-		for ; n < min(len(files), groupFiles) && sum+files[n].Bytes <= goalBytes && files[n].Bytes <= max(smallBytes, growth*sum); n++ {
+		for ; n < min(len(files), most.files) && sum+files[n].Bytes <= most.bytes && files[n].Bytes <= max(smallBytes, growth*sum); n++ {
 			sum += files[n].Bytes
 		}
 		if n > 1 {
@@ -39,8 +35,21 @@ func groups(files []lake.Entry) (all [][]lake.Entry) {
 }
 
 // compact looks only at the directories that have had new files since it was last done with them.
-func (k *Keeper) compact(ctx context.Context, before time.Time, except string) error {
-	settled, o := map[string]int64{}, k.o
+func (k *Keeper) compact(ctx context.Context, before time.Time) error {
+	settled := map[string]int64{}
+	err := k.compactAll(ctx, before, settled)
+	if err == nil {
+		err = k.commit(ctx)
+	}
+	if err != nil && !errors.Is(err, change.ErrOutOfTime) || len(settled) == 0 {
+		return err
+	}
+	return cmp.Or(k.Lake.Settle(ctx, settled), err)
+}
+
+func (k *Keeper) compactAll(ctx context.Context, before time.Time, settled map[string]int64) error {
+	// Retention counts on a directory's files staying as they are while it works.
+	o, except := k.o, k.job.State.Directory
 	k.report.Young, k.report.Unloaded = 0, 0
 	for _, t := range o.All() {
 		for _, v := range t.Versions {
@@ -52,10 +61,7 @@ func (k *Keeper) compact(ctx context.Context, before time.Time, except string) e
 			}
 		}
 	}
-	if err := k.commit(ctx); err != nil || len(settled) == 0 {
-		return err
-	}
-	return k.Lake.Settle(ctx, settled)
+	return nil
 }
 
 func (k *Keeper) compactVersion(ctx context.Context, target lake.Target, v *table.Version, before time.Time, settled map[string]int64) error {
@@ -74,28 +80,39 @@ func (k *Keeper) compactVersion(ctx context.Context, target lake.Target, v *tabl
 			partitions[f.Partition()] = append(partitions[f.Partition()], f)
 		}
 	}
-	if waiting == k.report.Young+k.report.Unloaded {
-		settled[v.Directory] = list.Through
-	}
+	most := k.job.State.Pace.until(k.stop)
 	for _, target.Partition = range slices.Sorted(maps.Keys(partitions)) {
-		for _, group := range groups(partitions[target.Partition]) {
+		for _, group := range groups(partitions[target.Partition], most) {
 			if err := k.merge(ctx, target, group); err != nil {
 				return err
 			}
 		}
+	}
+	if waiting == k.report.Young+k.report.Unloaded && most == fullReach() {
+		settled[v.Directory] = list.Through
 	}
 	return nil
 }
 
 // merge leaves a lost file in the list, where verify finds it, and merges the rest.
 func (k *Keeper) merge(ctx context.Context, target lake.Target, group []lake.Entry) error {
-	// A large group may outlast the time that is left, and take the earlier ones with it. A run's first has to be tried.
-	var giveUp time.Time
-	if len(k.next.Removed) > 0 || k.report.FilesRemoved > 0 {
-		giveUp = k.stop
-	}
+	first := len(k.next.Removed) == 0 && k.report.FilesRemoved == 0
 	for len(group) > 1 {
-		err := k.replace(ctx, target, group, giveUp, keep)
+		began, read := time.Now(), int64(0)
+		err := k.replace(ctx, target, group, k.stop, func(to, from *change.Rows) {
+			read += int64(from.Len())
+			to.AddRange(from, 0, from.Len())
+		})
+		if errors.Is(err, change.ErrOutOfTime) && first && began.Before(k.stop) {
+			// The next run would do no better with this group.
+			k.job.State.Pace = paceOf(group, read, began)
+			return cmp.Or(k.job.Save(ctx), err)
+		}
+		if large, is := errors.AsType[*largeError](err); is {
+			k.Logger.Warn("a file is not compacted: " + large.Error())
+			group = slices.DeleteFunc(group, func(f lake.Entry) bool { return f.Path == large.path })
+			continue
+		}
 		lost, isLost := errors.AsType[*lostError](err)
 		if err == nil || errors.Is(err, change.ErrOutOfTime) {
 			return k.step(ctx)

@@ -24,7 +24,7 @@ func TestGroups(t *testing.T) {
 			files = append(files, lake.Entry{Bytes: size << 20})
 		}
 		sums := []int64{}
-		for i, group := range groups(files) {
+		for i, group := range groups(files, fullReach()) {
 			sums = append(sums, 0)
 			for _, f := range group {
 				sums[i] += f.Bytes >> 20

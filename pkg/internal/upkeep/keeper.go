@@ -44,10 +44,25 @@ type Keeper struct {
 	o         *lake.Offset
 	inventory *lake.Inventory
 	holds     target.Holds
+	job       *scan.Job[progress]
 	// next is the rewrite that is being prepared, and dropped counts the rows that it drops.
 	next    lake.Rewrite
 	dropped int64
 	report  job.Maintenance
+}
+
+// progress is what a run leaves for the next.
+type progress struct {
+	// Done has when each table's retention was last finished.
+	Done map[string]time.Time `json:"done,omitempty"`
+	Pace pace                 `json:"pace,omitzero"`
+	thinning
+}
+
+// with returns the progress with another thinning.
+func (p progress) with(th thinning) progress {
+	p.thinning = th
+	return p
 }
 
 // Maintain does all that is due, or stops shortly before ctx's deadline. The report also comes with an error.
@@ -94,7 +109,7 @@ func (k *Keeper) takeStock(ctx context.Context) (err error) {
 // grace returns when the grace period began.
 func (k *Keeper) grace() time.Time { return time.Now().Add(-k.MinAge) }
 
-func (k *Keeper) maintain(ctx context.Context) error {
+func (k *Keeper) maintain(ctx context.Context) (err error) {
 	if abandoned, err := k.Lake.Abandoned(ctx, k.grace()); err != nil {
 		return err
 	} else if abandoned {
@@ -104,12 +119,10 @@ func (k *Keeper) maintain(ctx context.Context) error {
 			return err
 		}
 	}
-	retention, err := scan.Open[retained](ctx, k.Lake, "retention")
-	if err != nil {
+	if k.job, err = scan.Open[progress](ctx, k.Lake, "retention"); err != nil {
 		return err
 	}
-	// Retention counts on a directory's files staying as they are while it works.
-	if err := k.compact(ctx, k.grace(), retention.State.Directory); err != nil {
+	if err := k.compact(ctx, k.grace()); err != nil {
 		return err
 	}
 	if err := k.takeStock(ctx); err != nil {
@@ -119,5 +132,5 @@ func (k *Keeper) maintain(ctx context.Context) error {
 	if k.report.ManifestsPruned += pruned; err != nil {
 		return err
 	}
-	return k.retain(ctx, retention, k.grace())
+	return k.retain(ctx, k.job, k.grace())
 }

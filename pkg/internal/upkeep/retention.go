@@ -3,10 +3,12 @@ package upkeep
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
 	"github.com/freshet-cdc/freshet/internal/config"
+	"github.com/freshet-cdc/freshet/pkg/internal/change"
 	"github.com/freshet-cdc/freshet/pkg/internal/lake"
 	"github.com/freshet-cdc/freshet/pkg/internal/scan"
 	"github.com/freshet-cdc/freshet/pkg/internal/table"
@@ -15,14 +17,7 @@ import (
 // retainEvery is how often a scheduled run goes through a table, since that reads all of it.
 const retainEvery = 24 * time.Hour
 
-// retained is retention's progress.
-type retained struct {
-	// Done has when each table's was last finished.
-	Done map[string]time.Time `json:"done,omitempty"`
-	thinning
-}
-
-func (k *Keeper) retain(ctx context.Context, j *scan.Job[retained], before time.Time) error {
+func (k *Keeper) retain(ctx context.Context, j *scan.Job[progress], before time.Time) error {
 	o := k.o
 	// The table that an earlier run left unfinished goes first.
 	unfinished := func(t *table.Table) bool {
@@ -35,26 +30,31 @@ func (k *Keeper) retain(ctx context.Context, j *scan.Job[retained], before time.
 	if j.State.Done == nil {
 		j.State.Done = map[string]time.Time{}
 	}
+	var refusals []error
 	for _, t := range tables {
 		rules := k.Source.Options(t.Database, t.Table).Retention
 		if !unfinished(t) && (rules == config.Retention{} || k.Scheduled && time.Since(j.State.Done[t.String()]) < retainEvery) {
 			continue
 		}
 		err := k.retainTable(ctx, j, o, t, rules, before)
+		if _, large := errors.AsType[*change.TableError](err); large {
+			// One table holds up no other. What it has staged is sound.
+			refusals, err = append(refusals, fmt.Errorf("retention of %s: %w", t, err)), k.commit(ctx)
+		}
 		if errors.Is(err, scan.ErrSpoiled) {
-			return errors.Join(j.Reset(ctx, retained{Done: j.State.Done}), lake.ErrSuperseded)
+			return errors.Join(j.Reset(ctx, j.State.with(thinning{})), lake.ErrSuperseded)
 		} else if err != nil {
 			return err
 		}
 		j.State.Done[t.String()] = time.Now().UTC()
-		if err := j.Reset(ctx, retained{Done: j.State.Done}); err != nil {
+		if err := j.Reset(ctx, j.State.with(thinning{})); err != nil {
 			return err
 		}
 	}
-	return nil
+	return errors.Join(refusals...)
 }
 
-func (k *Keeper) retainTable(ctx context.Context, j *scan.Job[retained], o *lake.Offset, t *table.Table, rules config.Retention, before time.Time) error {
+func (k *Keeper) retainTable(ctx context.Context, j *scan.Job[progress], o *lake.Offset, t *table.Table, rules config.Retention, before time.Time) error {
 	current := t.Current()
 	if current == nil || !current.Complete {
 		return nil
@@ -75,9 +75,9 @@ func (k *Keeper) retainTable(ctx context.Context, j *scan.Job[retained], o *lake
 	if err := k.commit(ctx); err != nil || rules.History == 0 {
 		return err
 	}
-	if state := &j.State; state.Directory != current.Directory || state.History != rules.History {
-		fresh := thinning{Directory: current.Directory, History: rules.History, Before: time.Now().Add(-rules.History).UnixMicro()}
-		if err := j.Reset(ctx, retained{Done: state.Done, thinning: fresh}); err != nil {
+	if state := &j.State; state.Directory != current.Directory || state.History != rules.History || state.Losses != t.Losses {
+		fresh := thinning{Directory: current.Directory, History: rules.History, Losses: t.Losses, Before: time.Now().Add(-rules.History).UnixMicro()}
+		if err := j.Reset(ctx, state.with(fresh)); err != nil {
 			return err
 		}
 	}

@@ -2,6 +2,7 @@ package upkeep
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/freshet-cdc/freshet/pkg/internal/change"
@@ -17,8 +18,6 @@ const (
 // edit appends to a batch what is to stay of another.
 type edit func(to, from *change.Rows)
 
-func keep(to, from *change.Rows) { to.AddRange(from, 0, from.Len()) }
-
 // lostError names the file that could not be read.
 type lostError struct {
 	error
@@ -26,6 +25,11 @@ type lostError struct {
 }
 
 func (e *lostError) Unwrap() error { return e.error }
+
+// largeError names the file with a row that there is no memory for.
+type largeError lostError
+
+func (e *largeError) Unwrap() error { return e.error }
 
 func (k *Keeper) newWriter(ctx context.Context) *lake.Writer {
 	return k.Lake.NewRewriter(ctx, k.o, lake.Writing{Compression: k.Config.Compression, Memory: writerMemory})
@@ -48,6 +52,8 @@ func (k *Keeper) replace(ctx context.Context, target lake.Target, files []lake.E
 		})
 		if read += file.Rows; lake.Lost(err) {
 			err = &lostError{error: err, path: file.Path}
+		} else if _, large := errors.AsType[*change.TableError](err); large {
+			err = &largeError{error: err, path: file.Path}
 		}
 		if err != nil {
 			break

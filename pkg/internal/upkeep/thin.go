@@ -20,6 +20,8 @@ import (
 type thinning struct {
 	Directory string        `json:"directory,omitempty"`
 	History   time.Duration `json:"history,omitempty"`
+	// Losses is the table's. A row that it means to drop may be the latest once a repair has given up a file.
+	Losses int64 `json:"losses,omitempty"`
 	// Before is the _ts, in microseconds, below which a row is old.
 	Before int64 `json:"before,omitempty"`
 	// Voided is the _seq of the latest old t row.
@@ -44,7 +46,7 @@ const (
 	visit
 )
 
-func (k *Keeper) thin(ctx context.Context, j *scan.Job[retained], target lake.Target, before time.Time) error {
+func (k *Keeper) thin(ctx context.Context, j *scan.Job[progress], target lake.Target, before time.Time) error {
 	th := &j.State.thinning
 	j.Attach(&th.Rows.Sorter, &th.Edits)
 	err := th.Rows.Gather(ctx, scan.Source{
@@ -104,7 +106,7 @@ func (th *thinning) describe(dst []byte, layout *table.Layout, at *scan.Place) [
 }
 
 // judge drops each row that an old one supersedes, so the table's state at any later time can still be told.
-func (th *thinning) judge(ctx context.Context, j *scan.Job[retained], keyed bool, files map[uint64]lake.Entry) error {
+func (th *thinning) judge(ctx context.Context, j *scan.Job[progress], keyed bool, files map[uint64]lake.Entry) error {
 	var cover, keys int64
 	var edit []byte
 	err := th.Rows.Merge(ctx, func(r *scan.Record) error {
@@ -146,7 +148,7 @@ type marks []uint64
 func (m marks) set(row int64)      { m[row/64] |= 1 << (row % 64) }
 func (m marks) has(row int64) bool { return m[row/64]&(1<<(row%64)) != 0 }
 
-func (k *Keeper) applyEdits(ctx context.Context, j *scan.Job[retained], target lake.Target, files map[uint64]lake.Entry) error {
+func (k *Keeper) applyEdits(ctx context.Context, j *scan.Job[progress], target lake.Target, files map[uint64]lake.Entry) error {
 	var (
 		file             lake.Entry
 		dropped, blanked marks
