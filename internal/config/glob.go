@@ -3,6 +3,7 @@ package config
 import (
 	"path"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 )
 
@@ -110,6 +111,17 @@ func escapeGlob(name string) string {
 		return `\/` + escapeGlob(name[1:len(name)-1]) + "/"
 	}
 	return strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, `.`, `\.`).Replace(name)
+}
+
+// trimGlob takes off the spaces around a glob, but for an escaped one at its end.
+func trimGlob(glob string) string {
+	glob = strings.TrimLeftFunc(glob, unicode.IsSpace)
+	end := len(strings.TrimRightFunc(glob, unicode.IsSpace))
+	if endsInEscape(glob[:end]) {
+		_, size := utf8.DecodeRuneInString(glob[end:])
+		end += size
+	}
+	return glob[:end]
 }
 
 // splitGlobs cuts a list at the commas that are neither escaped nor in a class.

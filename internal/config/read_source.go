@@ -2,7 +2,6 @@ package config
 
 import (
 	"regexp"
-	"strings"
 	"time"
 )
 
@@ -182,7 +181,7 @@ func readPatterns(n node, complete func(glob string) (string, error)) ([]string,
 			return nil, err
 		}
 		for _, glob := range splitGlobs(list) {
-			if glob = strings.TrimSpace(glob); glob == "" {
+			if glob = trimGlob(glob); glob == "" {
 				continue
 			}
 			pattern, err := complete(glob)

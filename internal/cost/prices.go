@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/ast"
 	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
 	"github.com/goccy/go-yaml/token"
@@ -54,10 +55,20 @@ type Prices struct {
 	kept int
 }
 
-// priceFile has numbers as text, which the decoder would otherwise take loosely.
 type priceFile struct {
 	Origin `yaml:",inline"`
-	Prices map[string]struct{ Dollars, Per, Free *string }
+	Prices map[string]struct{ Dollars, Per, Free *numeral }
+}
+
+// numeral is a number as it was written. The decoder would take 010 for 8.
+type numeral string
+
+// UnmarshalYAML implements yaml.NodeUnmarshaler.
+func (n *numeral) UnmarshalYAML(node ast.Node) error {
+	if _, is := node.(ast.ScalarNode); is {
+		*n = numeral(node.GetToken().Value)
+	}
+	return nil
 }
 
 // LoadPrices returns the built-in prices, overridden by those in a file unless its name is empty. Any error is a *config.Error.
@@ -146,11 +157,11 @@ func decodePrices(text []byte) (file priceFile, _ *config.Error) {
 }
 
 // amount reports whether a text is absent, or a number that it has stored.
-func amount(text *string, into *float64, least float64) bool {
+func amount(text *numeral, into *float64, least float64) bool {
 	if text == nil {
 		return true
 	}
 	var err error
-	*into, err = strconv.ParseFloat(*text, 64)
+	*into, err = strconv.ParseFloat(string(*text), 64)
 	return err == nil && *into >= least && *into <= largest
 }

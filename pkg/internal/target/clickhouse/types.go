@@ -86,6 +86,12 @@ func (c calendar) parse(spelled string) dataType {
 		"Point": "Tuple(Float64, Float64)", "Ring": "Array(Point)", "LineString": "Array(Point)",
 		"Polygon": "Array(Ring)", "MultiLineString": "Array(LineString)", "MultiPolygon": "Array(Polygon)",
 	}
+	const mostDigits, mostFraction = 76, 9
+	least := map[string]int{"Nullable": 1, "LowCardinality": 1, "SimpleAggregateFunction": 1, "FixedString": 1, "Decimal": 2, "DateTime64": 1, "Array": 1, "Map": 2}
+	// A known name with other arguments than today's is opaque.
+	if len(arguments) < least[name] || name == "Decimal" && number(0) > mostDigits || name == "DateTime64" && number(0) > mostFraction {
+		return t
+	}
 	switch name {
 	case "Nullable", "LowCardinality", "SimpleAggregateFunction":
 		t = c.parse(arguments[len(arguments)-1])
@@ -121,7 +127,7 @@ func (c calendar) parse(spelled string) dataType {
 			t.elements = append(t.elements, c.parse(argument))
 		}
 	default:
-		if found := regexp.MustCompile(`^(U?)Int(\d+)$`).FindStringSubmatch(name); found != nil {
+		if found := regexp.MustCompile(`^(U?)Int(\d{1,3})$`).FindStringSubmatch(name); found != nil {
 			bits, _ := strconv.Atoi(found[2])
 			if t.class, t.least = integer, big.NewInt(0); found[1] == "" {
 				t.least.Neg(power(2, bits-1))
