@@ -47,6 +47,9 @@ const (
 // InGlue reports whether the target keeps its tables in the Glue Data Catalog.
 func (t *Target) InGlue() bool { return t.Type == Glue || t.Type == Iceberg }
 
+// InStep reports whether the target takes each manifest whole, and so has one place for all its tables.
+func (t *Target) InStep() bool { return t.Type == Flink }
+
 // Secret returns what the target logs in with. It is empty if there is nothing.
 func (t *Target) Secret() Secret {
 	_, secret := t.options().secret()

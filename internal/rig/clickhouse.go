@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"os"
 	"os/exec"
@@ -87,38 +86,18 @@ func (c *ClickHouse) Close() error {
 }
 
 // Rows runs a statement. Values that are not text are as JSON has them.
-func (c *ClickHouse) Rows(statement string) (rows Rows, _ error) {
+func (c *ClickHouse) Rows(statement string) (Rows, error) {
 	request, err := http.NewRequest(http.MethodPost, "http://"+c.Addr+"/?default_format=JSONCompact", strings.NewReader(statement))
 	if err != nil {
 		return nil, err
 	}
 	request.Header.Set("X-ClickHouse-User", ClickHouseUser)
 	request.Header.Set("X-ClickHouse-Key", ClickHousePassword)
-	reply, err := http.DefaultClient.Do(request)
+	result, err := fetchJSON[struct{ Data [][]json.RawMessage }](request)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%w\nstatement: %s", err, statement)
 	}
-	defer reply.Body.Close()
-	body, err := io.ReadAll(reply.Body)
-	if err != nil || reply.StatusCode != http.StatusOK {
-		return nil, errors.Join(err, fmt.Errorf("%s\nstatement: %s", body, statement))
-	} else if len(body) == 0 {
-		return nil, nil
-	}
-	var result struct{ Data [][]json.RawMessage }
-	if err := json.Unmarshal(body, &result); err != nil {
-		return nil, fmt.Errorf("read ClickHouse's result: %w", err)
-	}
-	for _, cells := range result.Data {
-		row := make([]*string, len(cells))
-		for i, cell := range cells {
-			if json.Unmarshal(cell, &row[i]) != nil {
-				row[i] = new(string(cell))
-			}
-		}
-		rows = append(rows, row)
-	}
-	return rows, nil
+	return jsonRows(result.Data), nil
 }
 
 // Query is Rows for a test.

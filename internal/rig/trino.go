@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"os"
 	"os/exec"
@@ -172,16 +171,7 @@ func (t *Trino) try(ctx context.Context, query string, settings []string) (Rows,
 	var rows Rows
 	page, err := trinoRequest(ctx, http.MethodPost, t.url+"/v1/statement", query, settings)
 	for ; err == nil; page, err = trinoRequest(ctx, http.MethodGet, page.NextURI, "", nil) {
-		for _, cells := range page.Data {
-			row := make([]*string, len(cells))
-			for i, cell := range cells {
-				// What is neither a string nor null is kept as written, so that no number passes through a float.
-				if json.Unmarshal(cell, &row[i]) != nil {
-					row[i] = new(string(cell))
-				}
-			}
-			rows = append(rows, row)
-		}
+		rows = append(rows, jsonRows(page.Data)...)
 		if page.NextURI == "" {
 			return rows, nil
 		}
@@ -204,18 +194,7 @@ func trinoRequest(ctx context.Context, method, url, body string, settings []stri
 		"X-Trino-User": {"rig"}, "X-Trino-Catalog": {"awsdatacatalog"}, "X-Trino-Time-Zone": {"UTC"},
 		"X-Trino-Session": settings, "X-Trino-Client-Capabilities": {"PARAMETRIC_DATETIME"},
 	}
-	reply, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return page, err
-	}
-	defer reply.Body.Close()
-	text, err := io.ReadAll(reply.Body)
-	if err == nil && reply.StatusCode != http.StatusOK {
-		err = fmt.Errorf("%s: %s", reply.Status, text)
-	}
-	if err == nil {
-		err = json.Unmarshal(text, &page)
-	}
+	page, err = fetchJSON[trinoPage](request)
 	if err == nil && page.Error != nil {
 		err = errors.New(page.Error.Message)
 	}

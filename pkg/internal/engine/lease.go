@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/freshet-cdc/freshet/pkg/internal/change"
+	"github.com/freshet-cdc/freshet/pkg/internal/delay"
 	"github.com/freshet-cdc/freshet/pkg/internal/lake"
 	"github.com/freshet-cdc/freshet/pkg/internal/store"
 )
@@ -35,10 +36,8 @@ func (e *Engine) inTurn(ctx context.Context, wait bool, attempt func() error) er
 			told = true
 			e.logger.Info("waiting for another run", "holder", held.Holder)
 		}
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-time.After(pause):
+		if err := delay.For(ctx, pause); err != nil {
+			return err
 		}
 	}
 }

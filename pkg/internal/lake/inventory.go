@@ -1,6 +1,7 @@
 package lake
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/freshet-cdc/freshet/pkg/internal/delay"
 	"github.com/freshet-cdc/freshet/pkg/internal/store"
 )
 
@@ -56,6 +58,16 @@ type Entry struct {
 // Entry returns a published file as a list has it.
 func (f File) Entry(m *Manifest) Entry {
 	return Entry{Path: f.Path, Rows: f.Rows, Bytes: f.Bytes, MinSeq: f.MinSeq, MaxSeq: f.MaxSeq, Manifest: m.Number, Added: m.Committed, Rewritten: f.Rewritten}
+}
+
+// Compare orders files as jobs and targets take them: by manifest, and then by path.
+func (e Entry) Compare(other Entry) int {
+	return cmp.Or(cmp.Compare(e.Manifest, other.Manifest), cmp.Compare(e.Path, other.Path))
+}
+
+// After reports whether the file comes later than one of that manifest and path.
+func (e Entry) After(manifest int64, path string) bool {
+	return e.Compare(Entry{Manifest: manifest, Path: path}) > 0
 }
 
 // Partition returns the folders between the directory and the file.
@@ -306,10 +318,8 @@ func (l *Lake) Replaced(ctx context.Context, directory string, files []Entry) (b
 		} else if pause > 5*time.Second {
 			return false, 0, fmt.Errorf("manifest %d replaces files and is not published yet; the next capture finishes that", o.Manifests)
 		}
-		select {
-		case <-ctx.Done():
-			return false, 0, context.Cause(ctx)
-		case <-time.After(pause):
+		if err := delay.For(ctx, pause); err != nil {
+			return false, 0, err
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/freshet-cdc/freshet/pkg/internal/change"
+	"github.com/freshet-cdc/freshet/pkg/internal/delay"
 	"github.com/freshet-cdc/freshet/pkg/internal/store"
 	"github.com/freshet-cdc/freshet/pkg/internal/table"
 )
@@ -84,10 +85,8 @@ func (l *Lake) Rewrite(ctx context.Context, o *Offset, r Rewrite) (*Offset, erro
 		case now.Epoch != o.Epoch:
 			return nil, ErrSuperseded
 		}
-		select {
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
-		case <-time.After(pause):
+		if err := delay.For(ctx, pause); err != nil {
+			return nil, err
 		}
 	}
 }

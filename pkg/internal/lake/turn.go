@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/freshet-cdc/freshet/pkg/internal/delay"
 	"github.com/freshet-cdc/freshet/pkg/internal/store"
 )
 
@@ -93,10 +94,8 @@ func (l *Lake) ChangeTurn(ctx context.Context, change func(*Turn) error) (*Turn,
 		if _, err := put(ctx, l, l.turnKey(), turn, version); !errors.Is(err, store.ErrConflict) {
 			return turn, err
 		}
-		select {
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
-		case <-time.After(rand.N(pause)):
+		if err := delay.For(ctx, rand.N(pause)); err != nil {
+			return nil, err
 		}
 	}
 }

@@ -104,7 +104,7 @@ func (g *Gathering) Gather(ctx context.Context, from Source) error {
 // GatherFrom reads those of some files that it has not read yet. They are in a list's order.
 func (g *Gathering) GatherFrom(ctx context.Context, from Source, files []lake.Entry) error {
 	unread := slices.DeleteFunc(slices.Clone(files), func(f lake.Entry) bool {
-		return f.MaxSeq < g.Least || f.Manifest < g.Manifest || f.Manifest == g.Manifest && f.Path <= g.Path || from.Skip != nil && from.Skip(f)
+		return f.MaxSeq < g.Least || !f.After(g.Manifest, g.Path) || from.Skip != nil && from.Skip(f)
 	})
 	for file := range from.Lake.Readers(ctx, unread) {
 		if err := g.read(ctx, from, file); lake.Lost(err) {

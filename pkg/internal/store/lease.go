@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"github.com/freshet-cdc/freshet/pkg/internal/delay"
 )
 
 // Afterwards gives a few seconds to what must be done even if ctx has ended.
@@ -25,10 +27,8 @@ func Await(ctx context.Context, wait bool, take func() (Lease, error)) (Lease, e
 		if _, held := errors.AsType[*HeldError](err); !held || !wait {
 			return lease, err
 		}
-		select {
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
-		case <-time.After(pause):
+		if err := delay.For(ctx, pause); err != nil {
+			return nil, err
 		}
 	}
 }

@@ -3,12 +3,10 @@ package target
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/freshet-cdc/freshet/internal/config"
 	"github.com/freshet-cdc/freshet/pkg/internal/lake"
 	"github.com/freshet-cdc/freshet/pkg/internal/store"
-	"github.com/freshet-cdc/freshet/pkg/internal/table"
 	"github.com/freshet-cdc/freshet/pkg/job"
 )
 
@@ -30,8 +28,7 @@ func Stand(ctx context.Context, l *lake.Lake, cfg *config.Target, c *lake.Cursor
 		return s, err
 	}
 	s = Standing{Load: job.Load{Pending: []string{}, Failed: []job.Failure{}}, Started: c.ID != ""}
-	if cfg.Type == config.Flink {
-		// It takes each manifest whole, so it has one place for all its tables.
+	if cfg.InStep() {
 		p.tasks = []*task{{Progress: &lake.Progress{Applied: min(c.Seen, p.head)}}}
 	} else {
 		f.drawUp(p, o)
@@ -41,7 +38,7 @@ func Stand(ctx context.Context, l *lake.Lake, cfg *config.Target, c *lake.Cursor
 	if err := f.describe(ctx, &s.Load); s.LagSeconds == nil {
 		return s, err
 	}
-	if cfg.Type == config.Flink {
+	if cfg.InStep() {
 		s.Tables = len(c.Tables)
 	}
 	if !s.CaughtUp {
@@ -60,18 +57,4 @@ func (f *Follower) NoteFailure(ctx context.Context, cause error) {
 	if err := f.Lake.SaveSetback(ctx, f.Config.ID, cause); err != nil {
 		f.Logger.Debug("status will not show this failure", "error", err)
 	}
-}
-
-// Readable returns the version of a table that readers are to see, if there is one, and all
-// the names that its versions have had in targets. Only Name, Source, Directory and Layout are set.
-func Readable(t *table.Table) (current *Table, names []string) {
-	for _, v := range t.Versions {
-		if v.Directory != "" && !slices.Contains(names, unversioned(t, v)) {
-			names = append(names, unversioned(t, v))
-		}
-	}
-	if v := followed(t); v != nil {
-		current = &Table{Name: unversioned(t, v), Source: t.Name, Directory: v.Directory, Layout: v.Layout}
-	}
-	return current, names
 }

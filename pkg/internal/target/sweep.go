@@ -15,8 +15,6 @@ import (
 
 const (
 	parallelTables = 8
-	// A Batcher's step ends once it has either many.
-	longManifests, longFiles = 2048, 200_000
 	// recheckAfter is longer than any Lambda can run.
 	recheckAfter = 20 * time.Minute
 )
@@ -106,7 +104,7 @@ func (f *Follower) open(ctx context.Context, t *task) error {
 		return err
 	}
 	placed, keeps := opened.(Placed)
-	if keeps && placed.Place().Manifest > t.table.Head {
+	if keeps && placed.Place().beyond(t.table.Head) {
 		return lake.ErrSuperseded
 	}
 	other := opened.ID() != t.Copy
@@ -115,16 +113,13 @@ func (f *Follower) open(ctx context.Context, t *task) error {
 	}
 	if t.copy, t.Copy, t.Doubted = opened, opened.ID(), false; keeps {
 		t.heed()
-		return t.adopt(placed.Place())
+		t.adopt(placed.Place())
 	}
 	return nil
 }
 
 // adopt goes on from where a copy is. The cursor alone knows of the manifests that had nothing for it.
-func (t *task) adopt(at Place) error {
-	if at.Applied > t.table.Head || at.Listed.Through > t.table.Head {
-		return lake.ErrSuperseded
-	}
+func (t *task) adopt(at Place) {
 	if at.Manifest < t.Added || at.Applied > t.Applied || at.Listed != t.place().Listed {
 		t.Rewind()
 		if t.Applied = max(t.Start, at.Applied); at.Listed != (lake.Listed{}) {
@@ -132,7 +127,6 @@ func (t *task) adopt(at Place) error {
 		}
 	}
 	t.Added = at.Manifest
-	return nil
 }
 
 func (t *task) place() Place {
@@ -152,7 +146,10 @@ func (t *task) heed() {
 
 // read returns the new files of some manifests after from, by directory, and the last one's number.
 func (f *Follower) read(ctx context.Context, from, head int64) (map[string][]lake.Entry, int64, error) {
-	_, long := f.Target.(Batcher)
+	mostManifests, mostFiles := int64(0), 0
+	if batcher, is := f.Target.(Batcher); is {
+		mostManifests, mostFiles = batcher.LongestStep()
+	}
 	files, count := map[string][]lake.Entry{}, 0
 	for to := from; ; {
 		manifests, err := f.Lake.Manifests(ctx, to, head)
@@ -164,7 +161,7 @@ func (f *Follower) read(ctx context.Context, from, head int64) (map[string][]lak
 				}
 			}
 		}
-		if to += int64(len(manifests)); err != nil || !long || to == head || to-from >= longManifests || count >= longFiles {
+		if to += int64(len(manifests)); err != nil || to == head || to-from >= mostManifests || count >= mostFiles {
 			return files, to, err
 		}
 	}

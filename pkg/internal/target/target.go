@@ -39,7 +39,10 @@ type Closer interface{ Close(ctx context.Context) }
 
 // Batcher is a Target whose copies cut a step into batches and store their place after each. It is given steps
 // as long as memory allows, since a system that rations its loads would never catch up by short ones.
-type Batcher interface{ CutsSteps() }
+type Batcher interface {
+	// LongestStep ends a step once it has either many.
+	LongestStep() (manifests int64, files int)
+}
 
 // Tidier is a Target that needs maintenance.
 type Tidier interface {
@@ -96,9 +99,10 @@ type Place struct {
 }
 
 // Has reports whether a file comes no later than the last that was taken.
-func (p Place) Has(file lake.Entry) bool {
-	return file.Manifest < p.Manifest || file.Manifest == p.Manifest && file.Path <= p.Path
-}
+func (p Place) Has(file lake.Entry) bool { return !file.After(p.Manifest, p.Path) }
+
+// beyond reports whether a loader that knew of later manifests than head brought a copy here.
+func (p Place) beyond(head int64) bool { return max(p.Manifest, p.Applied, p.Listed.Through) > head }
 
 // Table is a complete version of a lake table.
 type Table struct {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/freshet-cdc/freshet/pkg/internal/change"
+	"github.com/freshet-cdc/freshet/pkg/internal/delay"
 	"github.com/freshet-cdc/freshet/pkg/internal/lake"
 	"github.com/freshet-cdc/freshet/pkg/internal/store"
 )
@@ -32,10 +33,8 @@ func (f *Follower) lease(ctx context.Context) (store.Lease, error) {
 		if !told {
 			f.Logger.Info("waiting for another run", "holder", held.Holder)
 		}
-		select {
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
-		case <-time.After(time.Second):
+		if err := delay.For(ctx, time.Second); err != nil {
+			return nil, err
 		}
 	}
 }

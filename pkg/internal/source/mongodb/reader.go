@@ -11,6 +11,7 @@ import (
 
 	"github.com/freshet-cdc/freshet/internal/config"
 	"github.com/freshet-cdc/freshet/pkg/internal/change"
+	"github.com/freshet-cdc/freshet/pkg/internal/delay"
 	"github.com/freshet-cdc/freshet/pkg/internal/source/mongodb/document"
 )
 
@@ -86,10 +87,8 @@ func (r *Reader) awaitReplica(ctx context.Context, c cursor) error {
 		case time.Since(began) > replicaPatience:
 			return fmt.Errorf("snapshot.url has not reached %s in %s; see rs.printSecondaryReplicationInfo()", c.Time, replicaPatience)
 		}
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-time.After(100 * time.Millisecond):
+		if err := delay.For(ctx, 100*time.Millisecond); err != nil {
+			return err
 		}
 	}
 	return nil

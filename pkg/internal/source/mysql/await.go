@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"time"
+
+	"github.com/freshet-cdc/freshet/pkg/internal/delay"
 )
 
 // flushPatience covers the moment in which the log's head is written but not yet flushed, and so not sent.
@@ -15,10 +17,8 @@ func await(ctx context.Context, patience time.Duration, what string, ready func(
 		if done, err := ready(); done || err != nil {
 			return err
 		}
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-time.After(pause):
+		if err := delay.For(ctx, pause); err != nil {
+			return err
 		}
 	}
 	return fmt.Errorf("waited %s for %s; nothing is lost, and the next run tries again", patience, what)

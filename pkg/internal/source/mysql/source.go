@@ -8,7 +8,6 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"sync"
 	"time"
 
 	"github.com/go-mysql-org/go-mysql/mysql"
@@ -28,39 +27,38 @@ const controlPatience = 2 * time.Minute
 
 // Source is one server. It connects when it is first used.
 type Source struct {
-	config *config.Source
-	logger *slog.Logger
-	keeper *credential.Keeper
-	shadow *regexp.Regexp
+	config  *config.Source
+	logger  *slog.Logger
+	keeper  *credential.Keeper
+	shadow  *regexp.Regexp
+	control source.Control[*control]
+}
 
-	// mutex guards the one connection that all small queries share, and the
-	// facts read through it.
-	mutex   sync.Mutex
-	control *wire.Conn
-	server  *catalog.Server
+// control keeps what it has learned of its server, since the next connection may lead to another.
+type control struct {
+	*wire.Conn
+	server *catalog.Server
 }
 
 // New returns the source that a config describes.
 func New(setup source.Setup) *Source {
-	return &Source{config: setup.Config, keeper: setup.Keeper, logger: setup.Logger, shadow: regexp.MustCompile(`^_.+_(gho|ghc|ghk|del|new|old)$`)}
+	s := &Source{config: setup.Config, keeper: setup.Keeper, logger: setup.Logger, shadow: regexp.MustCompile(`^_.+_(gho|ghc|ghk|del|new|old)$`)}
+	s.control.Dial = func(ctx context.Context) (*control, error) {
+		conn, err := s.dial(ctx, s.config.URL)
+		if err == nil {
+			conn.Patience = controlPatience
+		}
+		return &control{Conn: conn}, err
+	}
+	s.control.Sound = func(_ *control, err error) bool { return err == nil || wire.Code(err) != 0 }
+	return s
 }
 
 // Teardown implements change.Source. Nothing is ever created on the server.
 func (s *Source) Teardown(context.Context, change.Checkpoint) ([]string, error) { return nil, nil }
 
 // Close drops the shared connection. A later call makes a new one.
-func (s *Source) Close() {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	s.disconnect()
-}
-
-func (s *Source) disconnect() {
-	if s.control != nil {
-		s.control.Close()
-	}
-	s.control, s.server = nil, nil
-}
+func (s *Source) Close() { s.control.Close() }
 
 func (s *Source) dial(ctx context.Context, url config.URL) (*wire.Conn, error) {
 	return credential.Dial(ctx, s.keeper, url, wire.Dial, func(err error) bool { return wire.Code(err) == mysql.ER_ACCESS_DENIED_ERROR })
@@ -75,19 +73,8 @@ func (s *Source) stream(ctx context.Context, from binlog.Place, wants func(datab
 	return binlog.Open(ctx, conn, from, wants)
 }
 
-func (s *Source) withControl(ctx context.Context, use func(*wire.Conn) error) (err error) {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	if s.control == nil {
-		if s.control, err = s.dial(ctx, s.config.URL); err != nil {
-			return err
-		}
-		s.control.Patience = controlPatience
-	}
-	if err = use(s.control); err != nil && wire.Code(err) == 0 {
-		s.disconnect()
-	}
-	return err
+func (s *Source) withControl(ctx context.Context, use func(*wire.Conn) error) error {
+	return s.control.Use(ctx, func(c *control) error { return use(c.Conn) })
 }
 
 // Query implements catalog.Querier.
@@ -108,11 +95,11 @@ func (s *Source) records(ctx context.Context, sql string) (records []map[string]
 }
 
 func (s *Source) describe(ctx context.Context) (server *catalog.Server, err error) {
-	err = s.withControl(ctx, func(conn *wire.Conn) error {
-		if s.server == nil {
-			s.server, err = catalog.ReadServer(ctx, conn)
+	err = s.control.Use(ctx, func(c *control) error {
+		if c.server == nil {
+			c.server, err = catalog.ReadServer(ctx, c.Conn)
 		}
-		server = s.server
+		server = c.server
 		return err
 	})
 	return server, err

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/freshet-cdc/freshet/pkg/internal/change"
+	"github.com/freshet-cdc/freshet/pkg/internal/delay"
 	"github.com/freshet-cdc/freshet/pkg/internal/source/postgres/catalog"
 	"github.com/freshet-cdc/freshet/pkg/internal/source/postgres/wire"
 )
@@ -84,10 +85,8 @@ func (s *Source) await(ctx context.Context, cutoff time.Time, check func() (stri
 		case waited > time.Second:
 			s.warn("waiting for " + what)
 		}
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-time.After(pause):
+		if err := delay.For(ctx, pause); err != nil {
+			return err
 		}
 	}
 }

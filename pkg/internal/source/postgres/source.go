@@ -24,31 +24,20 @@ type Source struct {
 	lake   string
 	dryRun bool
 	// warned has the warnings given, so that a job of many passes gives each once.
-	warned sync.Map
-
-	// mutex guards the one connection that all small queries share.
-	mutex   sync.Mutex
-	control *wire.Conn
+	warned  sync.Map
+	control source.Control[*wire.Conn]
 }
 
 // New returns the source that a config describes.
 func New(setup source.Setup) *Source {
-	return &Source{config: setup.Config, keeper: setup.Keeper, logger: setup.Logger, lake: setup.Lake, dryRun: setup.DryRun}
+	s := &Source{config: setup.Config, keeper: setup.Keeper, logger: setup.Logger, lake: setup.Lake, dryRun: setup.DryRun}
+	s.control.Dial = func(ctx context.Context) (*wire.Conn, error) { return s.dial(ctx, s.config.URL) }
+	s.control.Sound = func(conn *wire.Conn, _ error) bool { return conn.Idle() }
+	return s
 }
 
 // Close drops the shared connection. A later call makes a new one.
-func (s *Source) Close() {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	s.disconnect()
-}
-
-func (s *Source) disconnect() {
-	if s.control != nil {
-		s.control.Close()
-		s.control = nil
-	}
-}
+func (s *Source) Close() { s.control.Close() }
 
 func (s *Source) warn(message string) {
 	if _, given := s.warned.LoadOrStore(message, true); !given {
@@ -60,18 +49,8 @@ func (s *Source) dial(ctx context.Context, url config.URL) (*wire.Conn, error) {
 	return credential.Dial(ctx, s.keeper, url, wire.Dial, func(err error) bool { return wire.Code(err) == wire.BadPassword })
 }
 
-func (s *Source) withControl(ctx context.Context, use func(*wire.Conn) error) (err error) {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	if s.control == nil {
-		if s.control, err = s.dial(ctx, s.config.URL); err != nil {
-			return err
-		}
-	}
-	if err = use(s.control); !s.control.Idle() {
-		s.disconnect()
-	}
-	return err
+func (s *Source) withControl(ctx context.Context, use func(*wire.Conn) error) error {
+	return s.control.Use(ctx, use)
 }
 
 // one is wire.One on the shared connection.

@@ -12,6 +12,7 @@ import (
 
 	"cloud.google.com/go/bigquery"
 
+	"github.com/freshet-cdc/freshet/pkg/internal/delay"
 	"github.com/freshet-cdc/freshet/pkg/internal/target"
 	"github.com/freshet-cdc/freshet/pkg/internal/target/warehouse"
 )
@@ -86,10 +87,8 @@ func wait(ctx context.Context, job *bigquery.Job, until time.Time) error {
 		if !until.IsZero() && time.Now().After(until) {
 			return target.ErrNotYet
 		}
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-time.After(pause):
+		if err := delay.For(ctx, pause); err != nil {
+			return err
 		}
 		if _, err := job.Status(ctx); err != nil {
 			return explain(err)

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/freshet-cdc/freshet/pkg/internal/delay"
 	"github.com/freshet-cdc/freshet/pkg/internal/target"
 	"github.com/freshet-cdc/freshet/pkg/internal/target/warehouse"
 )
@@ -148,10 +149,8 @@ func (s server) write(ctx context.Context, body []byte, settings url.Values) err
 		} else if waited > patience {
 			return target.ErrNotYet
 		}
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-time.After(pause):
+		if err := delay.For(ctx, pause); err != nil {
+			return err
 		}
 	}
 }

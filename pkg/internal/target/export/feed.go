@@ -1,7 +1,6 @@
 package export
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -47,9 +46,7 @@ func (f *feed) Add(ctx context.Context, step target.Step) error {
 		return nil
 	}
 	// With none left, a run ended between the step's last file and its end, which has yet to be stored.
-	slices.SortFunc(files, func(a, b lake.Entry) int {
-		return cmp.Or(cmp.Compare(a.Manifest, b.Manifest), cmp.Compare(a.Path, b.Path))
-	})
+	slices.SortFunc(files, lake.Entry.Compare)
 	next := f.state
 	next.Place.Applied, next.Place.Listed = step.From.Applied, step.From.Listed
 	p := f.newPass(next, f.table.Layout)

@@ -67,7 +67,11 @@ func (r *run) substitute(ctx context.Context, m *lake.Manifest, file lake.File, 
 	if err != nil {
 		return err
 	} else if !replaced {
-		return fmt.Errorf("%w; restore it, or run freshet verify --repair", lost)
+		_, version, err := r.versionOf(file)
+		if err != nil {
+			return err
+		}
+		return lake.Remedy(lost, version.Layout)
 	}
 	list, err := r.lake.ListAt(ctx, file.Directory(), head)
 	if err != nil {

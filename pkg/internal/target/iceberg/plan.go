@@ -64,9 +64,7 @@ func (m *mirror) addition(c *current, files []lake.Entry) *pass {
 	if len(files) == 0 {
 		return nil
 	}
-	slices.SortFunc(files, func(a, b lake.Entry) int {
-		return cmp.Or(cmp.Compare(a.Manifest, b.Manifest), cmp.Compare(a.Path, b.Path))
-	})
+	slices.SortFunc(files, lake.Entry.Compare)
 	least := slices.MinFunc(files, func(a, b lake.Entry) int { return cmp.Compare(a.MinSeq, b.MinSeq) }).MinSeq
 	// Only rows above all that the table has are known to be new, and to outrank whatever it has or once had.
 	late := least <= c.Seq

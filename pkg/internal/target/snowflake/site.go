@@ -2,8 +2,6 @@ package snowflake
 
 import (
 	"context"
-	"crypto/rand"
-	"encoding/hex"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -94,9 +92,7 @@ func (s *site) createCursor(b *script) {
 // Create implements warehouse.Site.
 func (s *site) Create(ctx context.Context, o warehouse.Origin) error {
 	// Each try has tables of its own, so that one which lands late cannot touch those of the next.
-	var id [idLength / 2]byte
-	_, _ = rand.Read(id[:]) // It never fails.
-	o.ID = hex.EncodeToString(id[:])
+	o.ID = lake.NewID()
 	b, comment := new(script), literal(mark+asJSON(label{lake.Header{Format: lake.Format}, o}))
 	rows, deleted := s.dialect.qualify(s.asideName(o.ID)), s.dialect.qualify(s.deletedName(o.ID))
 	s.createCursor(b)

@@ -1,7 +1,6 @@
 package warehouse
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -63,9 +62,7 @@ func (m *mirror) refresh(ctx context.Context) ([]Copy, error) {
 }
 
 func (m *mirror) Add(ctx context.Context, step target.Step) error {
-	files := slices.SortedFunc(slices.Values(step.Files), func(a, b lake.Entry) int {
-		return cmp.Or(cmp.Compare(a.Manifest, b.Manifest), cmp.Compare(a.Path, b.Path))
-	})
+	files := slices.SortedFunc(slices.Values(step.Files), lake.Entry.Compare)
 	for done := false; !done; {
 		err := m.target.retry(ctx, func(ctx context.Context, again bool) error {
 			if again {

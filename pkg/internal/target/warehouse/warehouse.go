@@ -36,8 +36,8 @@ type Target struct {
 // New sends no request.
 func New(d Dialect) *Target { return &Target{Dialect: d, Pause: time.Second} }
 
-// CutsSteps implements target.Batcher.
-func (*Target) CutsSteps() {}
+// LongestStep implements target.Batcher.
+func (*Target) LongestStep() (manifests int64, files int) { return 2048, 200_000 }
 
 // Connect implements target.Target.
 func (w *Target) Connect(ctx context.Context) error {
