@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -39,6 +40,7 @@ type dirStore struct {
 	// turn queues this store's goroutines, so that only one polls the lock.
 	turn      chan struct{}
 	firstTemp sync.Once
+	dirty     dirtyDirs
 	// link is os.Link, except in tests of file systems that lack it.
 	link func(from, to string) error
 }
@@ -131,7 +133,7 @@ func (d *dirStore) Copy(ctx context.Context, from, to string) error {
 		return d.explain("copy", from, ErrNotFound)
 	}
 	linked := false
-	err := d.locked(ctx, func() error {
+	err := d.durably(ctx, func() error {
 		temp := d.tempPath()
 		if linked = d.link(d.path(from), temp) == nil; !linked {
 			return nil
@@ -187,7 +189,10 @@ func (d *dirStore) Delete(ctx context.Context, keys ...string) error {
 			return d.explain("delete from", dir, err)
 		}
 	}
-	return nil
+	if len(byDir) == 0 {
+		return nil
+	}
+	return d.explain("delete", keys[0], d.dirty.sync())
 }
 
 // remove deletes keys that share a directory. It needs the lock.
@@ -201,10 +206,14 @@ func (d *dirStore) remove(dir string, keys []string) error {
 	for strings.HasPrefix(dir, metaDir+"/") && syscall.Rmdir(d.path(dir)) == nil {
 		dir = path.Dir(dir)
 	}
-	if err := syncDir(d.path(dir)); !isMissing(err) {
-		return err
-	}
+	d.dirty.add(d.path(dir))
 	return nil
+}
+
+// durably is locked, and returns once the change is on the disk. So is a write that the change ran into.
+func (d *dirStore) durably(ctx context.Context, change func() error) error {
+	err := d.locked(ctx, change)
+	return cmp.Or(d.dirty.sync(), err)
 }
 
 // locked runs change while no other goroutine or process changes a name.
@@ -215,7 +224,7 @@ func (d *dirStore) locked(ctx context.Context, change func() error) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	if err := makeDirs(d.path(tempDir)); err != nil {
+	if err := d.dirty.makeAll(d.path(tempDir)); err != nil {
 		return err
 	}
 	lock := newLock(d.path(localDir + "/write.lock"))
@@ -225,16 +234,17 @@ func (d *dirStore) locked(ctx context.Context, change func() error) error {
 	return errors.Join(change(), lock.Unlock())
 }
 
-// install gives a synced file its final name, durably. It needs the lock.
+// install gives a synced file its final name. It needs the lock.
 func (d *dirStore) install(temp, key string) error {
 	target := d.path(key)
-	if err := makeDirs(filepath.Dir(target)); err != nil {
+	if err := d.dirty.makeAll(filepath.Dir(target)); err != nil {
 		return err
 	}
 	if err := os.Rename(temp, target); err != nil {
 		return err
 	}
-	return syncDir(filepath.Dir(target))
+	d.dirty.add(filepath.Dir(target))
+	return nil
 }
 
 // exists is also true when it cannot tell, so that the next step says why.
@@ -258,32 +268,4 @@ func versionOf(body []byte) Version {
 // newLock opens for writing, which an exclusive lock needs on NFS.
 func newLock(name string) *flock.Flock {
 	return flock.New(name, flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(fileMode))
-}
-
-// makeDirs is os.MkdirAll that makes each new directory durable.
-func makeDirs(dir string) error {
-	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	parent := filepath.Dir(dir)
-	if err := makeDirs(parent); err != nil {
-		return err
-	}
-	if err := os.Mkdir(dir, dirMode); err != nil && !errors.Is(err, fs.ErrExist) {
-		return err
-	}
-	return syncDir(parent)
-}
-
-func syncDir(dir string) error {
-	f, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	err = f.Sync()
-	// Some network and container file systems cannot sync a directory.
-	if errors.Is(err, syscall.EINVAL) || errors.Is(err, errors.ErrUnsupported) {
-		err = nil
-	}
-	return errors.Join(err, f.Close())
 }

@@ -86,7 +86,7 @@ func (u *dirUpload) finishIf(condition func() error) error {
 	if err := u.file.Sync(); err != nil {
 		return u.fail(err)
 	}
-	err := u.store.locked(u.ctx, func() error {
+	err := u.store.durably(u.ctx, func() error {
 		if err := condition(); err != nil {
 			return err
 		}
