@@ -88,13 +88,9 @@ func (e *Engine) Unlock(ctx context.Context) (err error) {
 
 // Each calls do for each source that options choose. One's failure does not hold up the next.
 func Each(ctx context.Context, cfg *config.Config, options job.Options, do func(*Engine) error) error {
-	sources := cfg.Sources
-	if options.Source != "" {
-		source, err := cfg.Source(options.Source)
-		if err != nil {
-			return err
-		}
-		sources = []*config.Source{source}
+	sources, err := cfg.ChosenSources(options.Source)
+	if err != nil {
+		return err
 	}
 	s, err := store.Open(ctx, cfg.Lake)
 	if err != nil {

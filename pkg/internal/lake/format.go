@@ -5,6 +5,16 @@ import (
 	"fmt"
 )
 
+// Format is the version of everything that is stored.
+const Format = 1
+
+// Header begins every stored document.
+type Header struct {
+	Format int `json:"format"`
+}
+
+func header() Header { return Header{Format: Format} }
+
 // RefuseNewer fails for a JSON document of a later format than this, whatever else it holds. The error begins with what.
 func RefuseNewer(what string, document []byte) error {
 	var h Header

@@ -13,9 +13,6 @@ import (
 	"github.com/freshet-cdc/freshet/pkg/internal/store"
 )
 
-// Format is the version of everything that is stored.
-const Format = 1
-
 // Reports stands in the place of a source's id for the lake's own tables. No config can name it.
 const Reports = ".reports"
 
@@ -61,13 +58,6 @@ func NewID() string {
 	return hex.EncodeToString(id[:])
 }
 
-// Header begins every stored document.
-type Header struct {
-	Format int `json:"format"`
-}
-
-func header() Header { return Header{Format: Format} }
-
 // get reads a document, and refuses one of a newer format.
 func get[T any](ctx context.Context, l *Lake, key string) (*T, store.Version, error) {
 	body, version, err := l.store.Get(ctx, key)
@@ -77,7 +67,7 @@ func get[T any](ctx context.Context, l *Lake, key string) (*T, store.Version, er
 	var h Header
 	document := new(T)
 	if err = json.Unmarshal(body, &h); h.Format > Format {
-		return nil, version, fmt.Errorf("%s is in format %d, and this version of Freshet reads format %d; upgrade Freshet", key, h.Format, Format)
+		return nil, version, h.Refusal(key)
 	} else if err == nil && h.Format == 0 {
 		err = errors.New("it has no format")
 	} else if err == nil {
