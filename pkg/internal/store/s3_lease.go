@@ -3,8 +3,10 @@ package store
 import (
 	"context"
 	"net/http"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/middleware"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/freshet-cdc/freshet/pkg/internal/store/awsconf"
@@ -12,6 +14,16 @@ import (
 
 func (s *s3Store) Lease(ctx context.Context, key string) (Lease, error) {
 	return takeTimedLease(ctx, s, key, s.leaseTTL)
+}
+
+func (s *s3Store) age(ctx context.Context, key string) (time.Duration, bool) {
+	out, err := s.client.GetObject(ctx, &s3.GetObjectInput{Bucket: &s.bucket, Key: s.name(key)})
+	if err != nil {
+		return 0, false
+	}
+	_ = out.Body.Close()
+	now, known := middleware.GetServerTime(out.ResultMetadata)
+	return now.Sub(aws.ToTime(out.LastModified)), known && out.LastModified != nil
 }
 
 func (s *s3Store) dropLease(ctx context.Context, key string, version Version) error {

@@ -37,6 +37,24 @@ func TestS3LeaseIsTakenOverOnlyOnceExpired(t *testing.T) {
 	racingLeases(t, f.store, f.direct)
 }
 
+func TestS3LeaseOfAnotherClockLastsItsTerm(t *testing.T) {
+	for _, skew := range []time.Duration{-72 * time.Hour, 72 * time.Hour} {
+		f := newFront(t)
+		write := func(term time.Duration) {
+			now := time.Now().Add(skew)
+			body, err := json.Marshal(leaseRecord{Format: leaseFormat, Holder: "a rival", ID: "rival", Written: now, Expires: now.Add(term)})
+			must(t, err)
+			must(t, startWriting(t, f.direct, leaseKey, body).Finish())
+		}
+		write(time.Hour)
+		if left := time.Until(wantHeld(t, f.store).Expires); left < 30*time.Minute || left > time.Hour {
+			t.Errorf("with a clock that is off by %s, a lease of an hour has %s left", skew, left)
+		}
+		write(0)
+		must(t, takeLease(t, f.store, leaseKey).Release(t.Context()))
+	}
+}
+
 func TestS3LeaseIsRenewedThroughFailures(t *testing.T) {
 	f := newFront(t, WithLeaseTTL(900*time.Millisecond))
 	ctx, cancel := context.WithCancel(t.Context())

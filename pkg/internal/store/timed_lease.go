@@ -22,8 +22,15 @@ type leaseRecord struct {
 	Format int    `json:"format"`
 	Holder string `json:"holder"`
 	// ID is how a holder recognises its own write after a lost reply.
-	ID      string    `json:"id"`
+	ID string `json:"id"`
+	// Both are by the holder's clock.
+	Written time.Time `json:"written,omitzero"`
 	Expires time.Time `json:"expires"`
+}
+
+// clockedStore is a store that tells, by its own clock and to a second, how long ago an object was written.
+type clockedStore interface {
+	age(ctx context.Context, key string) (_ time.Duration, known bool)
 }
 
 // leaseStore is a store that has no locks.
@@ -79,12 +86,29 @@ func (l *timedLease) take(ctx context.Context) error {
 			return writeErr
 		case err != nil:
 			return err
-		case time.Now().Before(current.Expires):
-			return &HeldError{Holder: current.Holder, Expires: current.Expires}
+		}
+		if expires := l.expiry(ctx, current); time.Now().Before(expires) {
+			return &HeldError{Holder: current.Holder, Expires: expires}
 		}
 		expect = version
 	}
 	return &HeldError{Holder: "one run after another", Expires: time.Now()}
+}
+
+// expiry is when another's lease ends by this machine's clock. If the two clocks may
+// differ, the store's decides. Otherwise a slow holder would never keep a lease,
+// and a fast one that died would keep it for as long as it was ahead.
+func (l *timedLease) expiry(ctx context.Context, other leaseRecord) time.Time {
+	now := time.Now().UTC()
+	clocked, ok := l.store.(clockedStore)
+	if !ok || other.Written.IsZero() || other.Written.Before(now.Add(time.Second)) && now.Before(other.Expires) {
+		return other.Expires
+	}
+	age, known := clocked.age(ctx, l.key)
+	if !known {
+		return other.Expires
+	}
+	return now.Add(other.Expires.Sub(other.Written) - age)
 }
 
 func (l *timedLease) keepAlive(ctx context.Context) {
@@ -154,8 +178,9 @@ func (l *timedLease) remove(ctx context.Context) error {
 
 func (l *timedLease) write(ctx context.Context, expect Version) error {
 	// UTC drops the monotonic reading, which stands still in a frozen machine.
-	expires := time.Now().Add(l.ttl).UTC()
-	body, err := json.Marshal(leaseRecord{Format: leaseFormat, Holder: holderName(), ID: l.id, Expires: expires})
+	now := time.Now().UTC()
+	expires := now.Add(l.ttl)
+	body, err := json.Marshal(leaseRecord{Format: leaseFormat, Holder: holderName(), ID: l.id, Written: now, Expires: expires})
 	if err != nil {
 		return err
 	}
