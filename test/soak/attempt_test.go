@@ -31,7 +31,7 @@ func (l *lane) inject(title string, s step) {
 		site = l.sites[0]
 	}
 	for n := range mostAttempts {
-		l.log.Printf("%s, attempt %d", title, n+1)
+		l.doing(fmt.Sprintf("%s, attempt %d", title, n+1))
 		// Some jobs have nothing to do until a sync has run.
 		if n >= 3 {
 			s.job = syncJob
@@ -41,9 +41,6 @@ func (l *lane) inject(title string, s step) {
 		}
 		a := &attempt{lane: l, step: s, site: site, random: seeded(s.seed, "particulars")}
 		struck := a.run()
-		if l.t.Failed() {
-			l.t.Fatal("that was ", title)
-		}
 		if struck {
 			l.counts["faults"]++
 			l.counts["faults of the kind "+s.name]++
@@ -106,6 +103,8 @@ func (a *attempt) aimAt(c channel) {
 func (a *attempt) startRival() *process {
 	rival := a.site.command(pick(a.random, a.job, a.job, a.job, syncJob, syncJob, syncJob, maintainJob, maintainJob, verifyJob, eraseJob), a.random)
 	a.rivals = append(a.rivals, rival)
+	rival.unleased = a.victim.skew == 0 && !a.victim.ended()
+	a.victim.unleased = rival.unleased
 	a.site.start(rival)
 	return rival
 }
@@ -116,7 +115,7 @@ func (a *attempt) finish() {
 		a.site.measure(a.victim)
 	}
 	// A victim whose clock is wrong has left its leases for the rival to meet.
-	if a.victim.skew == 0 {
+	if a.victim.skew == 0 || !a.long {
 		a.site.endLeases(a.victim)
 	}
 	for _, rival := range a.rivals {

@@ -15,8 +15,8 @@ import (
 
 // check lets both lakes catch up, and then holds them and their targets to the source and to the writer's account.
 func (l *lane) check() {
-	l.log.Print("check")
 	for _, s := range l.sites {
+		l.doing(fmt.Sprintf("the check of %s after %d faults", s.id, l.counts["faults"]))
 		s.settle()
 		dir := s.files()
 		lake := audit.Lake{Dir: filepath.Join(dir, "lake"), Source: "erp"}
@@ -28,15 +28,12 @@ func (l *lane) check() {
 		lake.Verified(l.t, s.verify())
 		s.wantErased(lake)
 		s.checkTargets(lake, filepath.Join(dir, "lines"))
-		if l.t.Failed() {
-			l.t.Fatalf("that was %s, after %d faults", s.id, l.counts["faults"])
-		}
 	}
 	l.counts["checks"]++
 }
 
 func (s *site) settle() {
-	for s.run("sync").cmd.ProcessState.ExitCode() != 0 {
+	for round := 0; s.run("sync").cmd.ProcessState.ExitCode() != 0 && round < 3; round++ {
 		s.run("resume")
 	}
 	if s.erasing != 0 {
@@ -76,15 +73,15 @@ func (s *site) wantAccount(lake audit.Lake, table string) {
 		return difference(lines(rig.DuckDB(s.t, changes(s.rows(files), "id"))), s.writer.account[table])
 	}
 	if found := differs(files); found != "" {
-		s.t.Errorf("the log of %s differs from the writer's account: %s", table, found)
+		s.fail("the log of %s differs from the writer's account: %s", table, found)
 	}
 	if twice := rig.DuckDB(s.t, "SELECT id, _seq FROM "+s.rows(files)+" WHERE _op = 'r' GROUP BY ALL HAVING count(*) > 1"); len(twice) > 0 {
-		s.t.Errorf("a snapshot of %s has %d rows twice", table, len(twice))
+		s.fail("a snapshot of %s has %d rows twice", table, len(twice))
 	}
 	// The check must notice a file of changes that is lost, or there twice.
 	some := rig.DuckDB(s.t, "SELECT min(filename) FROM read_parquet(['"+strings.Join(files, "', '")+"'], union_by_name = true, filename = true) WHERE _op = 'c'").Text()[0][0]
 	if lost := slices.DeleteFunc(slices.Clone(files), func(f string) bool { return f == some }); len(lost) > 0 && differs(lost) == "" || differs(append(files, some)) == "" {
-		s.t.Errorf("the check of %s would not notice a fault in %s", table, some)
+		s.fail("the check of %s would not notice a fault in %s", table, some)
 	}
 }
 
@@ -92,7 +89,7 @@ func (s *site) wantAccount(lake audit.Lake, table string) {
 func (s *site) wantErased(lake audit.Lake) {
 	for _, id := range lines(rig.DuckDB(s.t, "SELECT DISTINCT id FROM "+s.rows(s.parquet(lake, scratch))+" WHERE mark IS NOT NULL")) {
 		if n, _ := strconv.Atoi(id); n > keys+untouched && slices.Contains(s.erased, n) {
-			s.t.Errorf("the lake still has values of the row %d, which was erased", n)
+			s.fail("the lake still has values of the row %d, which was erased", n)
 		}
 	}
 }

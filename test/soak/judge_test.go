@@ -47,6 +47,8 @@ func (s *site) judge(p *process) string {
 		return ""
 	}
 	switch {
+	case p.unleased && strings.Contains(printed.Error, "times over"):
+		return ""
 	case printed.ExitCode == 0, printed.ExitCode == 3 && halted, printed.ExitCode == 1 && p.hurt, rightlyRefused(printed.Error):
 		return ""
 	}

@@ -193,12 +193,10 @@ func (a *attempt) stopServer(stop func(crashed func())) {
 	})
 }
 
-// meetAnotherClock leaves the leases as they are, so the rival must get past those of a victim that died.
+// meetAnotherClock leaves the leases as they are. The rival must respect them, and outlast those of a victim that died.
 func (a *attempt) meetAnotherClock() {
-	if coin(a.random) {
+	if a.victim.skew > 0 && a.long && coin(a.random) {
 		a.kill()
-		a.startRival().await(patience)
-	} else {
-		a.startRival().await(rivalPatience)
 	}
+	a.startRival().await(2 * time.Second)
 }

@@ -21,6 +21,8 @@ import (
 // checkEvery bounds the faults between two checks, so that a later rewrite hides little.
 const checkEvery = 70
 
+const mostFailures = 10
+
 // database is a source's servers, with one database and its tables.
 type database interface {
 	// url leads through a link, or straight to the servers if that is empty. It has no password.
@@ -58,6 +60,9 @@ type lane struct {
 	binary  string
 	log     *log.Logger
 	counts  counts
+	// stage says what is under way, and failures counts what has gone wrong.
+	stage    string
+	failures int
 
 	// sites are the lakes on S3 and on disk.
 	sites [2]*site
@@ -102,6 +107,7 @@ func newLane(t *testing.T, w *world, name string, figures counts) *lane {
 
 func (l *lane) soak(steps []step) {
 	// This fixes the position and reads no row, so the first snapshots too happen under fire.
+	l.doing("the first capture")
 	l.captureBoth()
 	for i, s := range steps {
 		if time.Now().After(l.end) {
@@ -122,6 +128,20 @@ func (l *lane) soak(steps []step) {
 	}
 	l.check()
 	l.counts["changes"], l.counts["schema changes"] = l.writer.marks, l.writer.alterations
+}
+
+func (l *lane) doing(stage string) {
+	l.stage = stage
+	l.log.Print(stage)
+}
+
+// fail lets the soak go on for a while, to show what comes of it.
+func (l *lane) fail(format string, args ...any) {
+	l.t.Helper()
+	l.t.Errorf("in %s: %s", l.stage, fmt.Sprintf(format, args...))
+	if l.failures++; l.failures == mostFailures {
+		l.t.FailNow()
+	}
 }
 
 func (l *lane) captureBoth() {

@@ -28,7 +28,8 @@ var (
 type world struct {
 	aws        *rig.AWS
 	clickHouse *rig.ClickHouse
-	// trino is nil in a short soak, which it would make much longer.
+	// long is false in the short soak, which has no Trino, and waits for no lease to run out.
+	long  bool
 	trino *rig.Trino
 	// logs outlasts a soak that fails.
 	logs string
@@ -39,7 +40,7 @@ func TestSoak(t *testing.T) {
 	began, names := time.Now(), strings.Split(*sources, ",")
 	kinds, err := chosenKinds(*only)
 	drive.Must(t, err)
-	w := &world{aws: rig.StartAWS(t), end: began.Add(*longest)}
+	w := &world{aws: startAWS(t), long: *faults > 0, end: began.Add(*longest)}
 	w.logs, err = os.MkdirTemp("", "freshet-soak-")
 	drive.Must(t, err)
 	t.Cleanup(func() {
@@ -51,7 +52,7 @@ func TestSoak(t *testing.T) {
 	})
 	engine := rig.SharedChDB("")
 	t.Cleanup(engine.Close)
-	if w.clickHouse = engine.Get(t); *faults > 0 {
+	if w.clickHouse = engine.Get(t); w.long {
 		w.trino = rig.StartTrino(t, w.aws)
 	}
 

@@ -31,12 +31,14 @@ type process struct {
 	wrapper []string
 	// hurt excuses it from succeeding.
 	hurt bool
+	// unleased means that it runs beside another with the same lease, to which it may give way.
+	unleased bool
 
 	cmd            *exec.Cmd
 	stdout, stderr drive.Buffer
 	took           time.Duration
 	done           chan struct{}
-	// leases has, as keys, the paths of those that it has written and not deleted.
+	// leases has, as keys, the paths of those that it has written.
 	leases sync.Map
 }
 

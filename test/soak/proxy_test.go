@@ -16,7 +16,8 @@ import (
 // proxy returns the address of a way to an HTTP server, on which the lane's traps are set.
 // A request goes on even if its sender has died.
 func (l *lane) proxy(upstream string, sender func(*http.Request) *process) string {
-	transport := &http.Transport{DisableCompression: true, DisableKeepAlives: true}
+	transport := &http.Transport{DisableCompression: true, MaxIdleConnsPerHost: 32}
+	l.t.Cleanup(transport.CloseIdleConnections)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		l.underWay.Add(1)
 		defer l.underWay.Add(-1)
@@ -100,8 +101,7 @@ func (e *exchange) serve(w http.ResponseWriter, forward func() (*http.Response, 
 		e.note("held")
 		trap.hold()
 	}
-	isLease := strings.HasSuffix(e.request.URL.Path, "lease.json")
-	if isLease && e.request.Method == http.MethodPut {
+	if strings.HasSuffix(e.request.URL.Path, "lease.json") && e.request.Method == http.MethodPut {
 		e.sender.leases.Store(e.request.URL.Path, true)
 	}
 	e.skewRequest()

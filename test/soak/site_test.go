@@ -129,7 +129,7 @@ func (s *site) start(p *process) {
 // finish waits for a process, and fails the test if it did what it must not.
 func (s *site) finish(p *process) {
 	if !p.await(patience) {
-		s.t.Errorf("%s hangs", p)
+		s.fail("%s hangs", p)
 		p.signal(syscall.SIGQUIT)
 		<-p.done
 	}
@@ -140,8 +140,8 @@ func (s *site) finish(p *process) {
 		return
 	}
 	if fault := s.judge(p); fault != "" {
-		s.t.Errorf("%s %s:\n%.3000s", p, fault, said)
 		s.files()
+		s.fail("%s %s:\n%.3000s", p, fault, said)
 	}
 }
 
@@ -149,9 +149,7 @@ func (s *site) finish(p *process) {
 func (s *site) run(args ...string) *process {
 	p := &process{job: job(args[0]), args: args, trap: newTrap()}
 	s.start(p)
-	if s.finish(p); s.t.Failed() {
-		s.t.FailNow()
-	}
+	s.finish(p)
 	return p
 }
 

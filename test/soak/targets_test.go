@@ -17,12 +17,12 @@ func (s *site) checkTargets(lake audit.Lake, exports string) {
 	}
 	wantCurrent := func(target, table string, got rig.Rows) {
 		if found := difference(slices.Sorted(slices.Values(lines(got))), want[table]); found != "" {
-			s.t.Errorf("%s differs from the source in %s: %s", target, table, found)
+			s.fail("%s differs from the source in %s: %s", target, table, found)
 		}
 	}
 	wantJournal := func(target string, got rig.Rows) {
 		if found := difference(lines(got), s.writer.account[journal]); found != "" {
-			s.t.Errorf("%s differs from the writer's account: %s", target, found)
+			s.fail("%s differs from the writer's account: %s", target, found)
 		}
 	}
 	exported := func(table string) string {
@@ -42,7 +42,7 @@ func (s *site) checkTargets(lake audit.Lake, exports string) {
 		return
 	}
 	wantJournal("ClickHouse", s.clickHouse.Query(s.t, changes(s.id+"."+journal, s.db.key())))
-	if s.trino != nil {
+	if s.long {
 		for table := range want {
 			wantCurrent("Iceberg", table, s.trino.Query(s.t, "SELECT "+columns+" FROM iceberg."+s.id+"."+s.directory(table)))
 		}
