@@ -22,7 +22,7 @@ SLOW := ./pkg/internal/engine $(addprefix ./test/,mongodb deploy soak postgres c
 SCRATCH = $(shell findmnt -bno AVAIL,OPTIONS /dev/shm 2>/dev/null | tail -1 | awk '$$1 > 6e9 && !/noexec/ { print "TMPDIR=/dev/shm" }')
 
 # `make lint` vets. By default a process under the race detector sleeps for a second as it exits.
-GO_TEST := GORACE=atexit_sleep_ms=0 go test -vet=off
+GO_TEST := GORACE=atexit_sleep_ms=0 go test -vet=off -parallel 4
 
 # What `make dist` builds, such as linux/arm64. Empty means Linux and macOS, on amd64 and arm64.
 PLATFORMS :=

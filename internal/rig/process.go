@@ -17,7 +17,7 @@ import (
 const (
 	loopback = "127.0.0.1"
 	// patience bounds a start or a stop. It is long because test packages compete for the cores.
-	patience = 2 * time.Minute
+	patience = 5 * time.Minute
 )
 
 var errPortTaken = errors.New("port taken")

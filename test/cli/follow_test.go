@@ -6,7 +6,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/freshet-cdc/freshet/pkg/job"
 	"github.com/freshet-cdc/freshet/test/internal/drive"
@@ -100,8 +99,5 @@ func TestSecondSignalKills(t *testing.T) {
 	_, err = reader.Read(make([]byte, 1))
 	drive.Must(t, err)
 
-	stuck.Signal(syscall.SIGTERM)
-	time.Sleep(time.Second)
-	stuck.Signal(syscall.SIGTERM)
-	drive.Equal(t, "the end", stuck.Ended(), "signal: terminated")
+	drive.Equal(t, "the end", stuck.Insist(syscall.SIGTERM), "signal: terminated")
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/freshet-cdc/freshet/internal/audit"
 	"github.com/freshet-cdc/freshet/internal/rig"
+	"github.com/freshet-cdc/freshet/internal/sample"
 	"github.com/freshet-cdc/freshet/pkg/internal/change"
 	"github.com/freshet-cdc/freshet/pkg/internal/compare"
 	"github.com/freshet-cdc/freshet/pkg/internal/engine"
@@ -61,7 +62,7 @@ func TestEachStorageCallOfARewriteFails(t *testing.T) {
 // everyRewriteFault works on copies of the lake, which must all end with the wanted rows among those that a clause selects.
 func everyRewriteFault(t *testing.T, s *shop, clause, want string, do func(context.Context, *engine.Engine) error) {
 	root, trials, kinds := t.TempDir(), 0, []storetest.Fault{storetest.Died, storetest.Overtaken}
-	if os.Getenv("FRESHET_ALL") != "" {
+	if sample.Full() {
 		kinds = append(kinds, storetest.Refused, storetest.Unanswered, storetest.Retried)
 	}
 	for _, kind := range kinds {
@@ -70,7 +71,7 @@ func everyRewriteFault(t *testing.T, s *shop, clause, want string, do func(conte
 			if err := os.CopyFS(trial.Dir, os.DirFS(s.Dir)); err != nil {
 				t.Fatal(err)
 			}
-			f := &storetest.Faulty{Fault: kind, At: at, Overtake: func() {
+			f := &storetest.Faulty{Fault: kind, At: at, SpareReads: !sample.Full(), Overtake: func() {
 				if err := s.work(t, trial.Dir, nil, do); err != nil {
 					t.Errorf("the run that overtook at call %d: %v", at, err)
 				}

@@ -17,9 +17,11 @@ import (
 )
 
 func TestModelOfMongoDB(t *testing.T) {
+	t.Parallel()
 	for _, version := range rig.MongoDBVersions() {
 		for _, sharded := range []bool{false, true} {
 			t.Run(fmt.Sprintf("%s sharded=%t", version, sharded), func(t *testing.T) {
+				t.Parallel()
 				seeds := 3
 				if sharded && !sample.Full() {
 					seeds = 1

@@ -14,8 +14,10 @@ import (
 )
 
 func TestModelOfMySQL(t *testing.T) {
+	t.Parallel()
 	for _, version := range rig.MySQLVersions() {
 		t.Run(version, func(t *testing.T) {
+			t.Parallel()
 			seeds := 3
 			if version == "8.4" || sample.Full() {
 				seeds = 12

@@ -12,8 +12,10 @@ import (
 )
 
 func TestModelOfPostgres(t *testing.T) {
+	t.Parallel()
 	for i, version := range rig.PostgresVersions() {
 		t.Run(version, func(t *testing.T) {
+			t.Parallel()
 			seeds := 3
 			if i == 0 || sample.Full() {
 				seeds = 9

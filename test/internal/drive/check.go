@@ -50,10 +50,10 @@ func NoPassword(t *testing.T, text string) {
 	}
 }
 
-// Await ends the test unless done comes true within a minute.
+// Await ends the test unless done comes true.
 func Await(t *testing.T, what string, done func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(patience); !done(); time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatal("gave up waiting for " + what)
 		}

@@ -10,8 +10,8 @@ import (
 	"time"
 )
 
-// patience only keeps a hung command from hanging the suite.
-const patience = 2 * time.Minute
+// patience only keeps a hung command or wait from hanging the suite.
+const patience = 5 * time.Minute
 
 // Process is a command that is running.
 type Process struct {
@@ -107,4 +107,14 @@ func (c *Process) result() Result {
 func (c *Process) Ended() string {
 	_ = c.cmd.Wait() // Its state says the same.
 	return c.cmd.ProcessState.String()
+}
+
+// Insist is Ended for a process that gets a signal again and again. Two that are sent together may arrive as one.
+func (c *Process) Insist(signal os.Signal) string {
+	go func() {
+		for c.cmd.Process.Signal(signal) == nil {
+			time.Sleep(100 * time.Millisecond)
+		}
+	}()
+	return c.Ended()
 }
