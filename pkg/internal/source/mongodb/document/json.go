@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"math"
+	"math/bits"
 	"slices"
 	"strconv"
 	"time"
@@ -104,11 +105,8 @@ func (d dialect) members(dst []byte, v Value) (_ []byte, ok bool) {
 	}
 	dst = append(dst, brackets[0])
 	for rest := v.Walk().rest; len(rest) > 0; {
-		end := 1
-		for end < len(rest) && plain(rest[end]) {
-			end++
-		}
-		checked := end
+		checked := 1 + plainPrefix(rest[1:])
+		end := checked
 		for end < len(rest) && rest[end] != 0 {
 			end++
 		}
@@ -128,7 +126,7 @@ func (d dialect) members(dst []byte, v Value) (_ []byte, ok bool) {
 			}
 		}
 		switch {
-		case kind == bson.TypeString && size <= shortString && allPlain(data[4:size-1]):
+		case kind == bson.TypeString && size <= shortString && plainPrefix(data[4:]) == size-5:
 			dst = appendQuoted(dst, data[3:], size-4)
 		case kind == bson.TypeInt32:
 			dst = strconv.AppendInt(dst, int64(int32(binary.LittleEndian.Uint32(data))), 10)
@@ -144,15 +142,6 @@ func (d dialect) members(dst []byte, v Value) (_ []byte, ok bool) {
 
 // A longer string is not worth checking twice.
 const shortString = 64
-
-func allPlain(text []byte) bool {
-	for _, char := range text[plainPrefix(text):] {
-		if !plain(char) {
-			return false
-		}
-	}
-	return true
-}
 
 // appendQuoted appends the bytes between from[0] and from[end], with quotes in the place of those two.
 func appendQuoted(dst, from []byte, end int) []byte {
@@ -228,15 +217,18 @@ func wrap(dst []byte, before string, text []byte, after string) ([]byte, bool) {
 // plain reports whether a byte is ASCII that needs no escape.
 func plain(char byte) bool { return char-' ' < utf8.RuneSelf-' ' && char != '"' && char != '\\' }
 
-// plainPrefix counts leading plain bytes, eight at a time. It may leave out up to seven.
+// plainPrefix counts leading plain bytes, eight at a time.
 func plainPrefix(text []byte) (n int) {
 	const each = 0x0101010101010101
 	for ; n+8 <= len(text); n += 8 {
 		word := binary.LittleEndian.Uint64(text[n:])
-		// Subtracting sets the high bit of a byte that is less than what it loses.
-		if (word|(word-each*' ')|((word^each*'"')-each)|((word^each*'\\')-each))&(each*0x80) != 0 {
-			break
+		// Subtracting sets the high bit of a byte that is less than what it loses. A borrow spoils only later bytes.
+		if others := (word | (word - each*' ') | ((word ^ each*'"') - each) | ((word ^ each*'\\') - each)) & (each * 0x80); others != 0 {
+			return n + bits.TrailingZeros64(others)/8
 		}
+	}
+	for n < len(text) && plain(text[n]) {
+		n++
 	}
 	return n
 }
@@ -244,16 +236,13 @@ func plainPrefix(text []byte) (n int) {
 // appendString reports false for text that is not UTF-8.
 func appendString(dst, text []byte) ([]byte, bool) {
 	n := plainPrefix(text)
-	for n < len(text) && plain(text[n]) {
-		n++
-	}
 	if dst, text = append(append(dst, '"'), text[:n]...), text[n:]; len(text) == 0 {
 		return append(dst, '"'), true
 	}
-	var bits byte
+	var union byte
 	copied := 0
 	for i, char := range text {
-		if bits |= char; char >= ' ' && char != '"' && char != '\\' {
+		if union |= char; char >= ' ' && char != '"' && char != '\\' {
 			continue
 		}
 		dst, copied = append(append(dst, text[copied:i]...), '\\'), i+1
@@ -263,5 +252,5 @@ func appendString(dst, text []byte) ([]byte, bool) {
 			dst = hex.AppendEncode(append(dst, "u00"...), text[i:i+1])
 		}
 	}
-	return append(append(dst, text[copied:]...), '"'), bits < utf8.RuneSelf || utf8.Valid(text)
+	return append(append(dst, text[copied:]...), '"'), union < utf8.RuneSelf || utf8.Valid(text)
 }

@@ -72,8 +72,8 @@ type column struct {
 	size, prefix int
 	charset      *charset.Decoder
 	trim         bool
-	// groups has the number of digits in each of a logged decimal's groups.
-	groups []int
+	// groups are those of a logged decimal.
+	groups []group
 }
 
 // errCorrupt means that a cell holds what no value of its type could.

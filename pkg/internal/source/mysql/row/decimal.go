@@ -7,30 +7,44 @@ import "github.com/freshet-cdc/freshet/pkg/internal/change"
 // is set for a positive number, and a negative one has every bit inverted.
 const groupDigits = 9
 
-func groupSize(digits int) int { return [...]int{0, 1, 1, 2, 2, 3, 3, 4, 4, 4}[digits] }
-
-func groupLimit(digits int) uint64 {
-	return [...]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9}[digits]
+// group is some digits, in so many bytes. Its value is below the limit.
+type group struct {
+	size  int
+	limit uint64
 }
 
-// decimalGroups returns how many digits each group has.
-func decimalGroups(precision, scale int) []int {
-	var groups []int
-	for left := precision - scale; left > 0; left -= groups[len(groups)-1] {
-		groups = append(groups, (left-1)%groupDigits+1)
+func groupOf(digits int) group {
+	return group{
+		size:  [...]int{0, 1, 1, 2, 2, 3, 3, 4, 4, 4}[digits],
+		limit: [...]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9}[digits],
+	}
+}
+
+func decimalGroups(precision, scale int) (groups []group) {
+	for left := precision - scale; left > 0; {
+		digits := (left-1)%groupDigits + 1
+		groups, left = append(groups, groupOf(digits)), left-digits
 	}
 	for left := scale; left > 0; left -= groupDigits {
-		groups = append(groups, min(left, groupDigits))
+		groups = append(groups, groupOf(min(left, groupDigits)))
 	}
 	return groups
 }
 
 func decimalSize(precision, scale int) int {
 	size := 0
-	for _, digits := range decimalGroups(precision, scale) {
-		size += groupSize(digits)
+	for _, g := range decimalGroups(precision, scale) {
+		size += g.size
 	}
 	return size
+}
+
+// read takes a group's value from the front of data, with the bits of flip inverted in its first byte and those of invert in all.
+func (g group) read(data []byte, invert, flip byte) (value uint64, rest []byte) {
+	for _, b := range data[:g.size] {
+		value, flip = value<<8|uint64(b^invert^flip), 0
+	}
+	return value, data[g.size:]
 }
 
 func (c *column) addLoggedDecimal(out *change.Column, data []byte) error {
@@ -38,29 +52,37 @@ func (c *column) addLoggedDecimal(out *change.Column, data []byte) error {
 	if data[0] < 0x80 {
 		invert = 0xff
 	}
-	const maxDigits = 65
-	var buffer [maxDigits]byte
-	digits, word, sign := buffer[:0], uint64(0), byte(0x80)
-	for _, count := range c.groups {
-		var group uint64
-		for _, b := range data[:groupSize(count)] {
-			group, sign = group<<8|uint64(b^invert^sign), 0
-		}
-		if data = data[groupSize(count):]; group >= groupLimit(count) {
+	if c.Length > change.WordDigits {
+		return c.addLongDecimal(out, data, invert)
+	}
+	var word, value uint64
+	sign := byte(0x80)
+	for _, g := range c.groups {
+		if value, data = g.read(data, invert, sign); value >= g.limit {
 			return errCorrupt
 		}
-		if word = word*groupLimit(count) + group; c.Length > change.WordDigits {
-			for unit := groupLimit(count - 1); unit > 0; unit /= 10 {
-				digits = append(digits, byte('0'+group/unit%10))
-			}
-		}
+		word, sign = word*g.limit+value, 0
 	}
-	if c.Length <= change.WordDigits {
-		if invert != 0 {
-			word = -word
+	if invert != 0 {
+		word = -word
+	}
+	out.AddWord(word)
+	return nil
+}
+
+func (c *column) addLongDecimal(out *change.Column, data []byte, invert byte) error {
+	const maxDigits = 65
+	var buffer [maxDigits]byte
+	var value uint64
+	digits, sign := buffer[:0], byte(0x80)
+	for _, g := range c.groups {
+		if value, data = g.read(data, invert, sign); value >= g.limit {
+			return errCorrupt
 		}
-		out.AddWord(word)
-		return nil
+		sign = 0
+		for unit := g.limit / 10; unit > 0; unit /= 10 {
+			digits = append(digits, byte('0'+value/unit%10))
+		}
 	}
 	var printed [maxDigits + 3]byte
 	return addDecimalText(out, c.appendDecimal(printed[:0], invert != 0, digits))

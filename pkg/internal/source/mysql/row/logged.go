@@ -141,31 +141,41 @@ func (d *Logged) split(data []byte, im image, cells []Cell) ([]byte, bool) {
 	if len(data) < (im.count+7)/8 {
 		return nil, false
 	}
-	nulls, data := data[:(im.count+7)/8], data[(im.count+7)/8:]
-	whole, n := im.count == len(d.columns), 0
-	for i := range d.columns {
+	whole, n, at := im.count == len(d.columns), 0, (im.count+7)/8
+	for i := range cells[:len(d.columns)] {
 		c, cell := &d.columns[i], &cells[i]
 		if !whole && !isSet(im.has, i) {
 			cell.State = Absent
 			continue
 		}
-		if n++; isSet(nulls, n-1) {
+		if n++; isSet(data, n-1) {
 			cell.State = Null
 			continue
 		}
-		end := c.size + c.prefix
+		start := at + c.prefix
+		end := start + c.size
 		if c.prefix > 0 && end <= len(data) {
-			end += int(littleEndian(data[:c.prefix]))
+			for b, shift := at, 0; b < start; b, shift = b+1, shift+8 {
+				end += int(data[b]) << (shift & 31)
+			}
 		}
 		if end > len(data) {
 			return nil, false
 		}
-		cell.State, cell.Data, data = Present, data[c.prefix:end], data[end:]
-		if d.unsure && i < d.visible && c.unsure(cell.Data) {
-			cell.State = Unreadable
+		cell.State, cell.Data, at = Present, data[start:end], end
+	}
+	if d.unsure {
+		d.markUnreadable(cells)
+	}
+	return data[at:], true
+}
+
+func (d *Logged) markUnreadable(cells []Cell) {
+	for i := range d.visible {
+		if cells[i].State == Present && d.columns[i].unsure(cells[i].Data) {
+			cells[i].State = Unreadable
 		}
 	}
-	return data, true
 }
 
 // unsure reports whether a value uses a label whose text is not known, and so

@@ -14,17 +14,13 @@ type civil struct {
 }
 
 // addCivil adds a date or a timestamp, or rescues the text of one that does not exist.
-func (c *column) addCivil(out *change.Column, t civil) error {
+func (c *column) addCivil(out *change.Column, t *civil) error {
 	if t.year > 9999 || t.month > 12 || t.day > 31 || t.hour > 23 || t.minute > 59 || t.second > 59 || t.micro > 999999 {
 		return errCorrupt
 	}
 	switch {
 	case !t.exists():
-		printed := fmt.Appendf(nil, "%04d-%02d-%02d", t.year, t.month, t.day)
-		if c.form != date {
-			printed = change.AppendFraction(fmt.Appendf(printed, " %02d:%02d:%02d", t.hour, t.minute, t.second), t.micro, c.Scale)
-		}
-		out.AddRescued(string(printed))
+		out.AddRescued(c.printCivil(*t))
 	case c.form == date:
 		out.AddWord(uint64(t.days()))
 	default:
@@ -34,25 +30,36 @@ func (c *column) addCivil(out *change.Column, t civil) error {
 	return nil
 }
 
-func (t civil) exists() bool {
+func (c *column) printCivil(t civil) string {
+	printed := fmt.Appendf(nil, "%04d-%02d-%02d", t.year, t.month, t.day)
+	if c.form != date {
+		printed = change.AppendFraction(fmt.Appendf(printed, " %02d:%02d:%02d", t.hour, t.minute, t.second), t.micro, c.Scale)
+	}
+	return string(printed)
+}
+
+func (t *civil) exists() bool {
+	if t.day <= 28 {
+		return t.year > 0 && t.month > 0 && t.day > 0
+	}
 	last := 30 + (t.month+t.month/8)%2
 	if t.month == 2 {
 		if last = 28; t.year%4 == 0 && (t.year%100 != 0 || t.year%400 == 0) {
 			last = 29
 		}
 	}
-	return t.year > 0 && t.month > 0 && t.day > 0 && t.day <= last
+	return t.year > 0 && t.month > 0 && t.day <= last
 }
 
 // days counts from 1970. Its years begin in March, which puts leap days last.
 // time.Date gives the same at several times the cost.
-func (t civil) days() int64 {
-	y, m := t.year, t.month-3
-	if m < 0 {
+func (t *civil) days() int64 {
+	y, m := uint32(t.year), uint32(t.month)
+	if m < 3 {
 		y, m = y-1, m+12
 	}
-	const epoch = 719468
-	return int64(365*y + y/4 - y/100 + y/400 + (153*m+2)/5 + t.day - 1 - epoch)
+	const epoch = 719469
+	return int64(365*y+y/4-y/100+y/400+(153*(m-3)+2)/5+uint32(t.day)) - epoch
 }
 
 // addClock prints a TIME, whose hours run to 838.
@@ -86,7 +93,7 @@ func micros(fraction uint64, size int) int {
 
 func (c *column) addLoggedDate(out *change.Column, data []byte) error {
 	packed := int(littleEndian(data))
-	return c.addCivil(out, civil{year: packed >> 9, month: packed >> 5 & 15, day: packed & 31})
+	return c.addCivil(out, &civil{year: packed >> 9, month: packed >> 5 & 15, day: packed & 31})
 }
 
 func (c *column) addLoggedDatetime(out *change.Column, data []byte) error {
@@ -96,7 +103,7 @@ func (c *column) addLoggedDatetime(out *change.Column, data []byte) error {
 		return errCorrupt
 	}
 	months := packed >> 22
-	return c.addCivil(out, civil{
+	return c.addCivil(out, &civil{
 		year: months / 13, month: months % 13, day: packed >> 17 & 31,
 		hour: packed >> 12 & 31, minute: packed >> 6 & 63, second: packed & 63,
 		micro: micros(bigEndian(data[size:]), len(data)-size),
@@ -111,7 +118,7 @@ func (c *column) addLoggedTimestamp(out *change.Column, data []byte) error {
 	case micro > 999999:
 		return errCorrupt
 	case instant == 0:
-		return c.addCivil(out, civil{})
+		return c.addCivil(out, &civil{})
 	}
 	out.AddWord(instant)
 	return nil
@@ -137,7 +144,7 @@ func (c *column) addLoggedClock(out *change.Column, data []byte) error {
 func (c *column) addSelectedCivil(out *change.Column, data []byte) error {
 	var whole [11]byte
 	copy(whole[:], data)
-	return c.addCivil(out, civil{
+	return c.addCivil(out, &civil{
 		year: int(binary.LittleEndian.Uint16(whole[:])), month: int(whole[2]), day: int(whole[3]),
 		hour: int(whole[4]), minute: int(whole[5]), second: int(whole[6]), micro: int(binary.LittleEndian.Uint32(whole[7:])),
 	})
