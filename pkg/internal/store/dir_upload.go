@@ -14,6 +14,7 @@ import (
 const (
 	tempDir        = localDir + "/tmp"
 	fileBufferSize = 32 << 10
+	writeBackBytes = 4 << 20
 )
 
 // What an Upload returns once it has ended.
@@ -29,6 +30,8 @@ type dirUpload struct {
 	key    string
 	file   *os.File
 	buffer *bufio.Writer
+	// unsent counts the bytes since the last writeBack.
+	unsent int
 	// inUse tells sweep that the file's writer is alive.
 	inUse *flock.Flock
 	// ended says why the upload takes no more calls.
@@ -67,6 +70,10 @@ func (u *dirUpload) Write(p []byte) (int, error) {
 	n, err := u.buffer.Write(p)
 	if err != nil {
 		return n, u.fail(err)
+	}
+	if u.unsent += n; u.unsent >= writeBackBytes {
+		u.unsent = 0
+		writeBack(u.file)
 	}
 	return n, nil
 }
