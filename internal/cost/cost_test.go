@@ -29,7 +29,7 @@ func near(t *testing.T, what string, got, want, share float64) {
 }
 
 func TestTimingsAreTheBenchmarks(t *testing.T) {
-	page, err := os.ReadFile("../../docs/testing.md")
+	page, err := os.ReadFile("../../docs/performance.md")
 	must(t, err)
 	for _, b := range []benchmark{benchmarkOf(config.MySQL), benchmarkOf(config.PostgreSQL), benchmarkOf(config.MongoDB)} {
 		for _, one := range []timing{b.capture, b.snapshot, b.verify, b.compaction, b.retention, b.quality, b.icebergLoad, b.icebergFold, b.load} {

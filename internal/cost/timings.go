@@ -31,7 +31,7 @@ const (
 	renewSeconds = 10
 )
 
-// timing is a line of the benchmark in docs/testing.md, which a test holds it to.
+// timing is a line of the benchmark in docs/performance.md, which a test holds it to.
 type timing struct {
 	work          string
 	seconds, rows float64
