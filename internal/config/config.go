@@ -14,6 +14,7 @@ type Config struct {
 	// Lake is a directory, or an s3:// or hdfs:// URL.
 	Lake        string
 	Compression Compression
+	Encoding    Encoding
 	// Sources is in file order and never empty.
 	Sources []*Source
 	// Targets is in file order.
@@ -30,6 +31,15 @@ type Compression string
 const (
 	Snappy Compression = "snappy"
 	Zstd   Compression = "zstd"
+)
+
+// Encoding is how the lake's Parquet files store whole numbers, dates and times.
+type Encoding string
+
+// The encodings. Plain is the default, since every engine reads it.
+const (
+	Plain Encoding = "plain"
+	Delta Encoding = "delta"
 )
 
 // Source returns the source with that id, spelled as in the config or as in the

@@ -6,13 +6,14 @@ import (
 	"unicode"
 )
 
-func newConfig() *Config { return &Config{Compression: Snappy} }
+func newConfig() *Config { return &Config{Compression: Snappy, Encoding: Plain} }
 
 func (c *Config) fields() []field {
 	return []field{
 		into("lake", &c.Lake, parsed(parseLake)).required().
 			means("A directory, `s3://bucket/prefix` or [`hdfs://host:port/path`](hdfs.md). A relative path starts at the working directory, not at the config file"),
 		choice("compression", &c.Compression, Snappy, Zstd).means("The Parquet codec"),
+		choice("encoding", &c.Encoding, Plain, Delta).means("`delta` makes [smaller files](performance.md#smaller-files), which older engines cannot read"),
 		into("sources", &c.Sources, readSources).shaped(mapOf(keys("Source", newSource("").fields()))).required().
 			means("Ids of your choice, each with a source's keys. An id is letters, digits, `_` and `-`. It becomes part of directory names, " +
 				"lower-cased and with `_` for `-`, so `CRM-eu` and `crm_eu` are the same source. A new id starts a new copy"),

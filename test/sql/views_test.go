@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -21,7 +22,7 @@ const oddTable = `Größe "it's"; x`
 const clickHouseLogin = `<named_collections><lake><access_key_id>test</access_key_id><secret_access_key>test</secret_access_key></lake></named_collections>
 <s3><use_environment_credentials>false</use_environment_credentials><region>us-east-1</region></s3>`
 
-// shop is one database, copied into a directory and to S3.
+// shop is one database, copied into a directory, and with the other encoding to S3.
 type shop struct {
 	*drive.Project
 	t       *testing.T
@@ -30,8 +31,8 @@ type shop struct {
 }
 
 func (s *shop) configure(exclude string) {
-	for config, lake := range map[string]string{"disk.yaml": oddDirectory, "s3.yaml": s.s3} {
-		s.Write(config, s.Config(fmt.Sprintf("%q", lake), s.Server.Addr(), "on_ddl: evolve", "partition: hour", "exclude: ["+exclude+"]",
+	for config, lake := range map[string]string{"disk.yaml": strconv.Quote(oddDirectory), "s3.yaml": strconv.Quote(s.s3) + "\nencoding: delta"} {
+		s.Write(config, s.Config(lake, s.Server.Addr(), "on_ddl: evolve", "partition: hour", "exclude: ["+exclude+"]",
 			"table_options: {"+s.Table("orders")+": {partition_by: placed}}"))
 	}
 }

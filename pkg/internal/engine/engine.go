@@ -67,7 +67,7 @@ func New(cfg *config.Config, source *config.Source, s store.Store, book ledger.L
 	e := &Engine{
 		Config: source, Source: sourceOf(source), sourceOf: sourceOf, Lake: lake.New(s, source.ID), Ledger: book,
 		dynamoDB: cfg.AWS.DynamoDBTable, targets: cfg.Targets, keeper: keeper, logger: logger, progress: options.Progress, warned: map[string]bool{},
-		writing: lake.Writing{Compression: cfg.Compression},
+		writing: lake.Writing{Compression: cfg.Compression, Encoding: cfg.Encoding},
 		report:  job.Report{Source: source.ID, Pending: []string{}, Stopped: []job.Stop{}},
 	}
 	if options.DryRun != nil {

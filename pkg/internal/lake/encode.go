@@ -9,8 +9,8 @@ import (
 	"github.com/freshet-cdc/freshet/pkg/internal/change"
 )
 
-// sliceRows is how many values are converted at a time, so that they stay in the cache.
-const sliceRows = 512
+// Values are converted a slice at a time, so that they stay in the cache. A page ends only between slices.
+const sliceRows, sliceBytes = 512, 6 << 10
 
 // cell is a parquet.Value seen as three words. The library's constructors write
 // single bytes and then copy the whole, which stalls the processor and took a
@@ -67,21 +67,21 @@ func (e *encoder) encode(to []*parquet.ColumnWriter, rows *change.Rows, shown Vi
 		}
 	}
 	return errors.Join(
-		e.each(to[n], rows.Len(), func(from int, cells []cell) {
+		e.each(to[n], rows.Len(), sliceRows, func(from int, cells []cell) {
 			for i := range cells {
 				cells[i] = cell{bytes: (*byte)(&rows.Ops[from+i]), word: 1, tag: text}
 			}
 		}),
-		e.each(to[n+1], rows.Len(), numbers(rows.Seqs)),
-		e.each(to[n+2], rows.Len(), numbers(rows.Times)),
+		e.each(to[n+1], rows.Len(), sliceRows, numbers(rows.Seqs)),
+		e.each(to[n+2], rows.Len(), sliceRows, numbers(rows.Times)),
 		e.column(to[n+3], &rows.Positions),
 		e.column(to[n+4], shown.Rescued),
 	)
 }
 
-func (e *encoder) each(to *parquet.ColumnWriter, count int, fill func(from int, cells []cell)) error {
-	for from := 0; from < count; from += sliceRows {
-		values := e.values[:min(sliceRows, count-from)]
+func (e *encoder) each(to *parquet.ColumnWriter, count, step int, fill func(from int, cells []cell)) error {
+	for from := 0; from < count; from += step {
+		values := e.values[:min(step, count-from)]
 		fill(from, unsafe.Slice(view(&values[0]), len(values)))
 		if _, err := to.WriteRowValues(values); err != nil {
 			return err
@@ -98,16 +98,18 @@ func (e *encoder) column(to *parquet.ColumnWriter, c *change.Column) error {
 // write relies on column writers to ignore a value's own column index.
 func (e *encoder) write(to *parquet.ColumnWriter, c *change.Column, optional bool) error {
 	tag, wide := tagOf(physical(c.Type).Kind(), optional), c.Type.Wide()
-	return e.each(to, len(c.Nulls), func(from int, cells []cell) {
+	step := min(sliceRows, 1+len(c.Nulls)*sliceBytes/(1+len(c.Bytes)))
+	return e.each(to, len(c.Nulls), step, func(from int, cells []cell) {
+		nulls, words := c.Nulls[from:][:len(cells)], c.Words[from:][:len(cells)]
 		for i := range cells {
 			switch {
-			case c.Nulls[from+i]:
+			case nulls[i]:
 				cells[i] = cell{}
 			case wide:
 				value := c.Value(from + i)
 				cells[i] = cell{bytes: unsafe.SliceData(value), word: uint64(len(value)), tag: tag}
 			default:
-				cells[i] = cell{word: c.Words[from+i], tag: tag}
+				cells[i] = cell{word: words[i], tag: tag}
 			}
 		}
 	})

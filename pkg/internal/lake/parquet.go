@@ -41,13 +41,16 @@ func dialect(codec compress.Codec, columns int) []parquet.WriterOption {
 	}
 }
 
-func newParquet(out io.Writer, source string, target *Target, codec compress.Codec) (*parquetFile, error) {
+func newParquet(out io.Writer, source string, target *Target, codec compress.Codec, encoding config.Encoding) (*parquetFile, error) {
 	about, err := json.Marshal(footer{Header: header(), Source: source, Name: target.Name, Key: target.Layout.KeyNames()})
 	if err = cmp.Or(err, checkCells()); err != nil {
 		return nil, err
 	}
 	var root ordered
 	options := append(dialect(codec, len(target.Layout.Columns)), parquet.KeyValueMetadata(FooterKey, string(about)))
+	if encoding == config.Delta {
+		options = append(options, parquet.DefaultEncodingFor(parquet.Int32, &parquet.DeltaBinaryPacked), parquet.DefaultEncodingFor(parquet.Int64, &parquet.DeltaBinaryPacked))
+	}
 	for _, c := range target.Layout.Columns {
 		if c.Mask == config.Drop {
 			continue
@@ -61,13 +64,13 @@ func newParquet(out io.Writer, source string, target *Target, codec compress.Cod
 	root.add(table.OpColumn, parquet.Encoded(parquet.String(), &parquet.RLEDictionary))
 	root.add(table.SeqColumn, parquet.Leaf(parquet.Int64Type))
 	root.add(table.TimeColumn, leaf(change.Type{Kind: change.Instant}))
-	root.add(table.PositionColumn, parquet.Optional(parquet.Encoded(parquet.String(), &parquet.RLEDictionary)))
+	root.add(table.PositionColumn, parquet.Optional(parquet.Encoded(unindexed{parquet.String()}, &parquet.RLEDictionary)))
 	root.add(table.RescuedColumn, parquet.Optional(unindexed{parquet.String()}))
 	if target.Before || target.Layout.Before {
 		root.add(table.BeforeColumn, parquet.Optional(unindexed{parquet.String()}))
 		options = append(options, parquet.SkipPageBounds(table.BeforeColumn))
 	}
-	options = append(options, parquet.SkipPageBounds(table.RescuedColumn), parquet.NewSchema("row", root))
+	options = append(options, parquet.SkipPageBounds(table.PositionColumn), parquet.SkipPageBounds(table.RescuedColumn), parquet.NewSchema("row", root))
 	return parquet.NewGenericWriter[any](out, options...), nil
 }
 

@@ -168,7 +168,8 @@ func (r *Reader) each(layout *table.Layout, whole bool, visit func(*change.Rows)
 			return r.explain(err)
 		}
 		perRow := max(0, file.Metadata().RowGroups[i].TotalByteSize)/max(1, group.NumRows()) + 1
-		step := min(readRows, readBytes/perRow+1)
+		// A null or a small difference takes far less room in the file than in a batch.
+		step := min(readRows, readBytes/(perRow+8*int64(len(layout.Columns)))+1)
 		for left := group.NumRows(); left > 0; left -= step {
 			if err := cmp.Or(r.err, context.Cause(r.ctx)); err != nil {
 				return r.explain(err)

@@ -184,7 +184,7 @@ func (s *stager) begin(st *stream) (err error) {
 	}
 	st.file, st.flushed, s.open, s.staged = file, 0, append(s.open, st), append(s.staged, file)
 	st.widest = 0
-	st.parquet, err = newParquet(st, s.lake.source, target, s.codec)
+	st.parquet, err = newParquet(st, s.lake.source, target, s.codec, s.writing.Encoding)
 	return err
 }
 

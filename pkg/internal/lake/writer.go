@@ -29,6 +29,7 @@ type Target struct {
 // Writing is how files are written.
 type Writing struct {
 	Compression config.Compression
+	Encoding    config.Encoding
 	HashKey     config.Secret
 	// Memory bounds the bytes that wait in buffers.
 	Memory int

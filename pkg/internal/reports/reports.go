@@ -159,7 +159,7 @@ func (r *Reporter) commit(ctx context.Context, l *lake.Lake, o *lake.Offset, b *
 	if o.Position.Cursor, err = json.Marshal(b.cursor); err != nil {
 		return err
 	}
-	writer, now := l.NewWriter(ctx, o, lake.Writing{Compression: r.Config.Compression, Memory: writerMemory}), time.Now()
+	writer, now := l.NewWriter(ctx, o, lake.Writing{Compression: r.Config.Compression, Encoding: r.Config.Encoding, Memory: writerMemory}), time.Now()
 	for i := 0; err == nil && i < len(b.rows); i++ {
 		err = b.rows[i].write(writer, o, now)
 	}

@@ -32,7 +32,7 @@ type largeError lostError
 func (e *largeError) Unwrap() error { return e.error }
 
 func (k *Keeper) newWriter(ctx context.Context) *lake.Writer {
-	return k.Lake.NewRewriter(ctx, k.o, lake.Writing{Compression: k.Config.Compression, Memory: writerMemory})
+	return k.Lake.NewRewriter(ctx, k.o, lake.Writing{Compression: k.Config.Compression, Encoding: k.Config.Encoding, Memory: writerMemory})
 }
 
 // replace stages the edited rows of files that share a partition, to take their place. The target has a stored layout.
