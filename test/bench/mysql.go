@@ -74,7 +74,8 @@ WITH RECURSIVE s(n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM s WHERE n < 999) SE
 
 func (db *mysqlDatabase) load(s shape) error {
 	text := db.script(s)
-	text.WriteString("SET sql_log_bin = 0;")
+	// A first run reads the newest binlog file, and the backlogs before are no part of this snapshot.
+	text.WriteString("FLUSH BINARY LOGS; SET sql_log_bin = 0;")
 	text.create()
 	return errors.Join(s.fill(text.edits()), db.run(strings.NewReader(text.String()+"ANALYZE TABLE "+s.table)))
 }

@@ -5,8 +5,10 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"os"
 	"os/exec"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"syscall"
 	"text/tabwriter"
@@ -25,6 +27,9 @@ type sample struct {
 func measure(cmd *exec.Cmd) (sample, error) {
 	var complaints bytes.Buffer
 	cmd.Stderr = &complaints
+	// On Linux a child's peak begins at its parent's, so this resets that. Other systems have no such file.
+	debug.FreeOSMemory()
+	_ = os.WriteFile("/proc/self/clear_refs", []byte("5"), 0o200)
 	began := time.Now()
 	if err := cmd.Run(); err != nil {
 		return sample{}, fmt.Errorf("%s: %w\n%s", cmd.Path, err, &complaints)
