@@ -4,7 +4,8 @@ lake: s3://acme-lake/ods
 sources:
   erp:
     url: mysql://cdc@erp.abcdefghijkl.us-east-1.rds.amazonaws.com:3306/shop?tls=required
-    password: secretsmanager:prod/erp
+    # Or secretsmanager:prod/erp, which needs a VPC endpoint that costs more than all the rest.
+    password: iam
 targets:
   athena: {type: glue, database: ods}
 aws:

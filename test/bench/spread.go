@@ -33,6 +33,10 @@ func (db *mysqlDatabase) inOneGo(create []shape, write writing) error {
 	text := db.script(shape{})
 	if len(create) > 0 {
 		text.WriteString("SET sql_log_bin = 0;")
+	} else {
+		// A script's first statements would be logged, and give the DDL table a file.
+		text.Reset()
+		text.WriteString("USE bench;")
 	}
 	return errors.Join(text.inOneGo(create, write), db.run(strings.NewReader(text.String())))
 }

@@ -102,8 +102,21 @@ func (w *writer) transact() error {
 			all = append(all, w.next(table))
 		}
 	}
-	w.log.Printf("write the marks %d to %d; commit: %t", all[0].Mark, w.marks, commit)
+	if w.random.IntN(1500) == 0 {
+		all = append(append(all, large()...), w.next(journal))
+	}
+	w.log.Printf("write %d rows, with the marks %d to %d; commit: %t", len(all), all[0].Mark, w.marks, commit)
 	return w.db.apply(all, commit)
+}
+
+// large is more than a transaction may have and be kept in memory.
+func large() (all []writes.Write) {
+	one := writes.Write{Table: scratch, Kind: writes.Update, ID: keys + untouched}
+	for one.Bulk = 60_000; one.Bulk < 60_300; one.Bulk++ {
+		all = append(all, one)
+	}
+	one.Bulk = 1
+	return append(all, one)
 }
 
 func (w *writer) next(table string) writes.Write {

@@ -5,6 +5,7 @@ package writes
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
@@ -26,6 +27,8 @@ type Write struct {
 	Table        string
 	Kind         Kind
 	ID, To, Mark int
+	// Bulk, in an update, is the size to give to a text of that name.
+	Bulk int
 }
 
 // Email returns the one that goes with a mark.
@@ -36,6 +39,9 @@ func SQL(writes []Write, commit bool) []string {
 	statements := []string{"BEGIN"}
 	for _, w := range writes {
 		set := fmt.Sprintf("mark = %d, email = '%s' WHERE id = %d", w.Mark, Email(w.Mark), w.ID)
+		if w.Bulk > 0 {
+			set = fmt.Sprintf("bulk = repeat('x', %d), %s", w.Bulk, set)
+		}
 		statements = append(statements, map[Kind]string{
 			Insert: fmt.Sprintf("INSERT INTO %s (id, mark, email) VALUES (%d, %d, '%s')", w.Table, w.ID, w.Mark, Email(w.Mark)),
 			Update: fmt.Sprintf("UPDATE %s SET %s", w.Table, set),
@@ -75,6 +81,9 @@ func MongoDB(database *mongo.Database, writes []Write, commit bool, extra ...str
 
 func (w Write) models(extra []string) []mongo.WriteModel {
 	values := bson.D{{Key: "mark", Value: w.Mark}, {Key: "email", Value: Email(w.Mark)}}
+	if w.Bulk > 0 {
+		values = append(values, bson.E{Key: "bulk", Value: strings.Repeat("x", w.Bulk)})
+	}
 	for _, name := range extra {
 		values = append(values, bson.E{Key: name, Value: w.Mark})
 	}
