@@ -11,6 +11,7 @@ import (
 	"github.com/parquet-go/parquet-go/compress"
 	"github.com/parquet-go/parquet-go/compress/snappy"
 	"github.com/parquet-go/parquet-go/compress/zstd"
+	"github.com/parquet-go/parquet-go/encoding"
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/freshet-cdc/freshet/internal/config"
@@ -135,6 +136,15 @@ func (n unindexed) Type() parquet.Type { return unindexedType{n.Node.Type()} }
 type unindexedType struct{ parquet.Type }
 
 func (unindexedType) NewColumnIndexer(int) parquet.ColumnIndexer { return noIndex{} }
+
+// NewDictionary is wrapped since the library takes a dictionary's own type for its column's.
+func (t unindexedType) NewDictionary(column, count int, data encoding.Values) parquet.Dictionary {
+	return unindexedDictionary{t.Type.NewDictionary(column, count, data)}
+}
+
+type unindexedDictionary struct{ parquet.Dictionary }
+
+func (d unindexedDictionary) Type() parquet.Type { return unindexedType{d.Dictionary.Type()} }
 
 type noIndex struct{}
 

@@ -136,8 +136,17 @@ func TestFilesUseOnlyWhatOldReadersKnow(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if chunks := file.Metadata().RowGroups[0].Columns; chunks[0].ColumnIndexOffset == 0 || chunks[1].ColumnIndexOffset != 0 {
-			t.Errorf("page indexes are at %d and %d, want only the first", chunks[0].ColumnIndexOffset, chunks[1].ColumnIndexOffset)
+		var indexed []string
+		for _, chunk := range file.Metadata().RowGroups[0].Columns {
+			if chunk.ColumnIndexOffset == 0 {
+				continue
+			}
+			if indexed = append(indexed, chunk.MetaData.PathInSchema...); chunk.MetaData.Statistics.MaxValue == nil {
+				t.Errorf("%s has a page index, and no bounds", chunk.MetaData.PathInSchema)
+			}
+		}
+		if got := fmt.Sprint(indexed); got != "[id _op _seq _ts]" {
+			t.Errorf("the columns with a page index are %s", got)
 		}
 	}
 }
