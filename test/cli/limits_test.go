@@ -40,7 +40,7 @@ func TestARowThatAFunctionHasNoMemoryForStopsOnlyItsTable(t *testing.T) {
 			p.Exec("UPDATE blobs SET n = 1")
 			p.Run(0, "sync")
 			p.Exec(insertBlob(2, most+1))
-			p.Run(3, "sync").Prints("a row has 17 MB, and the limit here is 16 MB", "aws.memory_mb to 426")
+			p.Run(3, "sync").Prints("a row has 17 MB, and the limit here is 16 MB", "aws.memory_mb to 426 for all functions")
 			p.Exec("DELETE FROM blobs WHERE id = 2")
 			p.Run(0, "resume")
 			p.Run(0, "sync")
@@ -48,7 +48,7 @@ func TestARowThatAFunctionHasNoMemoryForStopsOnlyItsTable(t *testing.T) {
 			// This one is not even read, from the log or by a snapshot.
 			p.Exec(insertBlob(3, 40<<20-100))
 			change(p)
-			p.Run(3, "sync").Prints("the server sends 40 MB for a row", "aws.memory_mb to 656")
+			p.Run(3, "sync").Prints("the server sends 40 MB for a row", "aws.memory_mb to 656 for all functions")
 			p.Run(0, "resume")
 			p.Run(3, "sync").Prints("the server sends 40 MB for a row")
 			p.WantOps("orders", changed)
@@ -62,8 +62,12 @@ func TestARowThatAFunctionHasNoMemoryForStopsOnlyItsTable(t *testing.T) {
 			p.Exec("DELETE FROM blobs")
 			p.Run(0, "sync")
 			p.AsFunction(256)
-			p.Run(0, "maintain", "--min-age", "0s").Says("not compacted")
+			drive.Contains(t, p.Run(0, "maintain", "--min-age", "0s").Stderr, "not compacted")
 			p.Run(1, "verify").Says("has a row of 40 MB", "memory_mb to 656")
+
+			// That table's checks fail, and hold up no other's.
+			p.Configure("table_options: {blobs: {checks: {completeness: data}}, orders: {checks: {size: {max: 1}}}}")
+			p.Run(3, "maintain").Prints("has a row of 40 MB", p.Table("orders"))
 		})
 	}
 }

@@ -63,7 +63,7 @@ func megabytes(bytes int) int { return (bytes + 1<<20 - 1) >> 20 }
 func LargeRow(size int, column string) error {
 	remedy := fmt.Sprintf("set columns: {%q: drop} in the table's table_options, or shorten the value", column)
 	if size <= mostRow {
-		remedy = fmt.Sprintf("raise the source's aws.memory_mb to %d, or %s", MemoryFor(size), remedy)
+		remedy = fmt.Sprintf("raise aws.memory_mb to %d for all functions, or %s", MemoryFor(size), remedy)
 	}
 	return &change.TableError{Cause: fmt.Sprintf("a row has %d MB, and the limit here is %d MB; %s", megabytes(size), Row()>>20, remedy)}
 }
@@ -72,7 +72,7 @@ func LargeRow(size int, column string) error {
 func LargeMessage(size int) error {
 	remedy := "copy the table with the command line"
 	if size <= 2*mostRow {
-		remedy = fmt.Sprintf("raise the source's aws.memory_mb to %d", MemoryFor(min(size, mostRow)))
+		remedy = fmt.Sprintf("raise aws.memory_mb to %d for all functions", MemoryFor(min(size, mostRow)))
 	}
 	return &change.TableError{Cause: fmt.Sprintf("the server sends %d MB for a row, and this function has the memory for %d MB; %s, or shorten the value",
 		megabytes(size), Message()>>20, remedy)}

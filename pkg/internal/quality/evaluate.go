@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/binary"
+	"errors"
 	"time"
 
 	"github.com/freshet-cdc/freshet/internal/config"
@@ -61,7 +62,10 @@ func (s *subject) evaluate(ctx context.Context, l *lake.Lake, j *scan.Job[progre
 			return s.appendNotes(dst, at.Rows, at.Row)
 		},
 	})
-	if err != nil {
+	if large, is := errors.AsType[*change.TableError](err); is {
+		// As an error it would hold up every other table, since an unfinished one goes first.
+		return failed(large.Cause), nil
+	} else if err != nil {
 		return Result{}, err
 	}
 	if lost := p.Rows.Whole(s.layout); lost != nil {
