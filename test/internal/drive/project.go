@@ -64,7 +64,7 @@ func (p *Project) Directory(table string) string { return "erp_" + p.Database + 
 // Exec runs statements in the database, as root.
 func (p *Project) Exec(statements ...string) {
 	p.t.Helper()
-	p.Server.Exec(p.t, append([]string{"USE " + p.Database, "SET cte_max_recursion_depth = 10000000"}, statements...)...)
+	p.Server.Exec(p.t, append([]string{"USE " + p.Database, "/*!80000 SET cte_max_recursion_depth = 10000000 */"}, statements...)...)
 }
 
 // CreateOrders creates the table orders, with the ids 1 to rows.
