@@ -98,6 +98,10 @@ type Schema struct {
 	Documents string `json:"documents,omitempty"`
 }
 
+// Events is the form of Documents whose declared columns are masked later, as
+// any table's are. Their source masks only the columns that it finds.
+const Events = "events"
+
 // Index returns the position of a field, or -1.
 func (s Schema) Index(name string) int {
 	return slices.IndexFunc(s.Fields, func(f Field) bool { return f.Name == name })

@@ -12,46 +12,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/freshet-cdc/freshet/pkg/internal/change"
 	"github.com/freshet-cdc/freshet/pkg/internal/store"
-	"github.com/freshet-cdc/freshet/pkg/internal/table"
 )
 
 // ErrSuperseded means that another run has committed since this one read the offset file.
 var ErrSuperseded = errors.New("another run committed first")
-
-// Manifest lists the files that one batch adds and removes. Manifests are numbered without gaps.
-type Manifest struct {
-	Header
-	Number    int64     `json:"number"`
-	Batch     int64     `json:"batch"`
-	Committed time.Time `json:"committed"`
-	Schemas   string    `json:"schemas"`
-	Files     []File    `json:"files"`
-	Removed   []Removal `json:"removed,omitempty"`
-}
-
-// File is a Parquet file on its way into a table.
-type File struct {
-	change.Name
-	// DDL marks a file of a database's DDL table.
-	DDL     bool `json:"ddl,omitempty"`
-	Version int  `json:"version"`
-	// Staged is where it was written, and Path where it is published.
-	Staged    string `json:"staged"`
-	Path      string `json:"path,omitempty"`
-	Partition string `json:"partition"`
-	// Held files go to no table yet. A later manifest lists them again.
-	Held bool `json:"held,omitempty"`
-	// Rewritten files have only rows of the files that their manifest removes.
-	Rewritten bool  `json:"rewritten,omitempty"`
-	Rows      int64 `json:"rows"`
-	Bytes     int64 `json:"bytes"`
-	MinSeq    int64 `json:"min_seq"`
-	MaxSeq    int64 `json:"max_seq"`
-	// Counts are added to the table's totals when the file is first committed.
-	Counts table.Totals `json:"counts,omitzero"`
-}
 
 // Open returns the state to build the next batch on, after finishing the
 // publication of the last one.
@@ -229,20 +194,6 @@ func (l *Lake) replace(ctx context.Context, o *Offset) error {
 	o.version = version
 	o.content, err = o.digest()
 	return err
-}
-
-func (l *Lake) manifestKey(m *Manifest) string {
-	return l.key("manifests/" + number(m.Number) + ".json")
-}
-
-func (l *Lake) published(ctx context.Context, m *Manifest) (bool, error) {
-	_, _, err := l.store.Get(ctx, l.manifestKey(m))
-	if !errors.Is(err, store.ErrNotFound) {
-		return err == nil, err
-	}
-	// It may have been pruned since.
-	inventory, err := l.Inventory(ctx)
-	return err == nil && inventory.Through >= m.Number, err
 }
 
 func (l *Lake) publish(ctx context.Context, m *Manifest) error {

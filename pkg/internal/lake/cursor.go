@@ -119,39 +119,3 @@ func (l *Lake) SaveCursor(ctx context.Context, target string, c *Cursor) error {
 	c.version = version
 	return nil
 }
-
-// Manifest returns a manifest that has been published.
-func (l *Lake) Manifest(ctx context.Context, n int64) (*Manifest, error) {
-	m, _, err := get[Manifest](ctx, l, l.manifestKey(&Manifest{Number: n}))
-	if errors.Is(err, store.ErrNotFound) {
-		return nil, fmt.Errorf("manifest %d is missing (%w); restore it, and let nothing but Freshet delete under %s", n, err, l.key(""))
-	} else if err == nil && m.Number != n {
-		return nil, fmt.Errorf("manifest %d under %s has the number %d; restore the version of it that Freshet wrote", n, l.key(""), m.Number)
-	}
-	return m, err
-}
-
-// LastPublished returns the number of the last manifest of o whose files are
-// all in place. The caller knows that of those up to known.
-func (l *Lake) LastPublished(ctx context.Context, o *Offset, known int64) (int64, error) {
-	if o.Manifest == nil || o.Manifests <= known {
-		return o.Manifests, nil
-	}
-	if done, err := l.published(ctx, o.Manifest); !done {
-		return o.Manifests - 1, err
-	}
-	return o.Manifests, nil
-}
-
-// Directory returns the table directory that a manifest puts the file in, or "" if it is held.
-func (f File) Directory() string {
-	if f.Held {
-		return ""
-	}
-	return directoryOf(f.Path)
-}
-
-func directoryOf(path string) string {
-	directory, _, _ := strings.Cut(path, "/")
-	return directory
-}

@@ -2,12 +2,10 @@ package warehouse
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
 
-	"github.com/freshet-cdc/freshet/pkg/internal/change"
 	"github.com/freshet-cdc/freshet/pkg/internal/lake"
 	"github.com/freshet-cdc/freshet/pkg/internal/target"
 )
@@ -134,35 +132,4 @@ func (m *mirror) Show(ctx context.Context) error {
 		}
 		return m.site.Show(ctx, &m.copy)
 	})
-}
-
-// tries is how often a call is made in one run.
-const tries = 4
-
-// retry makes a call until it succeeds or fails for good. It returns change.ErrOutOfTime at the run's cutoff.
-func (w *Target) retry(ctx context.Context, call func(ctx context.Context, again bool) error) error {
-	if !w.stop.IsZero() {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithDeadlineCause(ctx, w.stop, change.ErrOutOfTime)
-		defer cancel()
-	}
-	for try, pause := 1, w.Pause; ; try, pause = try+1, 2*pause {
-		if ctx.Err() != nil {
-			return context.Cause(ctx)
-		}
-		err := call(ctx, try > 1)
-		switch moved := errors.Is(err, ErrMoved); {
-		case err == nil:
-			return nil
-		case ctx.Err() != nil:
-			return context.Cause(ctx)
-		case try == tries, !moved && !w.Transient(err):
-			return err
-		case !moved:
-			select {
-			case <-ctx.Done():
-			case <-time.After(pause):
-			}
-		}
-	}
 }
