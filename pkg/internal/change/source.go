@@ -33,23 +33,6 @@ func Where(parts ...string) Condition {
 	return slices.DeleteFunc(slices.Clone(parts), func(part string) bool { return part == "" })
 }
 
-// Position is a place between two transactions.
-type Position struct {
-	// Text is for people.
-	Text string `json:"text"`
-	// Time is when the last transaction before it committed, if that is known.
-	Time time.Time `json:"time,omitzero"`
-	// Cursor is what the source needs to resume. Only the source reads it.
-	Cursor json.RawMessage `json:"cursor,omitempty"`
-}
-
-// Checkpoint is a position, with the tables' definitions as of that position.
-type Checkpoint struct {
-	Position Position
-	// Catalog is read only by the source.
-	Catalog json.RawMessage
-}
-
 // Log reads a source's changes. It is for one goroutine.
 type Log interface {
 	// Read delivers whole transactions until the log's head as of the call, and

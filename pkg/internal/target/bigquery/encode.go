@@ -1,13 +1,12 @@
 package bigquery
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
 	"io"
+	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/freshet-cdc/freshet/internal/config"
@@ -181,22 +180,20 @@ func systemOf(scheme string) string {
 
 // addPosition adds a column's part of file,pos or X/Y or seconds,ordinal, and reports whether there is one.
 func addPosition(c *change.Column, name string, position []byte) bool {
-	comma := bytes.LastIndexByte(position, ',')
 	switch {
 	case len(position) == 0:
 		c.AddNull()
 		return true
 	case name == lsnColumn:
-		x, y, _ := bytes.Cut(position, []byte("/"))
-		high, errX := strconv.ParseUint(string(x), 16, 31)
-		low, errY := strconv.ParseUint(string(y), 16, 32)
-		c.AddWord(high<<32 | low)
-		return errX == nil && errY == nil
-	case name == fileColumn:
-		c.AddBytes(position[:max(0, comma)])
-		return comma >= 0
+		lsn, ok := change.ParseLSN(position)
+		c.AddWord(lsn)
+		return ok && lsn <= math.MaxInt64
 	}
-	number, err := strconv.ParseUint(string(position[comma+1:]), 10, 63)
-	c.AddWord(number)
-	return comma >= 0 && err == nil
+	file, number, ok := change.CutPosition(position)
+	if name == fileColumn {
+		c.AddBytes(file)
+	} else {
+		c.AddWord(uint64(number))
+	}
+	return ok
 }

@@ -52,36 +52,30 @@ func (o *origin) append(dst []byte, op change.Op, stamp change.Stamp) []byte {
 	dst = strconv.AppendInt(append(dst, `","_seq":`...), stamp.Seq, 10)
 	if o.members == nil || !bytes.Equal(stamp.Position, o.position) {
 		o.position = append(o.position[:0], stamp.Position...)
-		o.members = o.appendPosition(o.members[:0], string(stamp.Position))
+		o.members = o.appendPosition(o.members[:0], stamp.Position)
 	}
 	return append(append(dst, o.members...), '}')
 }
 
 // appendPosition appends the text of a place in the log, and its parts.
-func (o *origin) appendPosition(dst []byte, text string) []byte {
-	if dst = append(dst, `,"position":`...); text == "" {
+func (o *origin) appendPosition(dst, text []byte) []byte {
+	if dst = append(dst, `,"position":`...); len(text) == 0 {
 		return append(dst, "null"...)
 	}
-	text = strings.ToValidUTF8(text, "\uFFFD")
+	text = bytes.ToValidUTF8(text, []byte("\uFFFD"))
 	dst = change.AppendJSONString(dst, text)
-	cut := strings.LastIndexAny(text, ",/")
-	if cut < 0 {
-		return dst
-	}
-	first, last := text[:cut], text[cut+1:]
 	if o.scheme == config.PostgreSQL {
-		high, badHigh := strconv.ParseUint(first, 16, 32)
-		if low, badLow := strconv.ParseUint(last, 16, 32); badHigh == nil && badLow == nil {
-			dst = strconv.AppendUint(append(dst, `,"lsn":`...), high<<32|low, 10)
+		if lsn, ok := change.ParseLSN(text); ok {
+			dst = strconv.AppendUint(append(dst, `,"lsn":`...), lsn, 10)
 		}
 		return dst
 	}
-	switch number, bad := strconv.ParseUint(last, 10, 64); {
-	case bad != nil:
+	switch file, number, ok := change.CutPosition(text); {
+	case !ok:
 	case o.scheme == config.MySQL:
-		dst = strconv.AppendUint(append(change.AppendJSONString(append(dst, `,"file":`...), first), `,"pos":`...), number, 10)
+		dst = strconv.AppendInt(append(change.AppendJSONString(append(dst, `,"file":`...), file), `,"pos":`...), number, 10)
 	case o.scheme == config.MongoDB:
-		dst = strconv.AppendUint(append(dst, `,"ord":`...), number, 10)
+		dst = strconv.AppendInt(append(dst, `,"ord":`...), number, 10)
 	}
 	return dst
 }

@@ -1,9 +1,10 @@
 package flink
 
 import (
-	"fmt"
 	"strconv"
 	"strings"
+
+	"github.com/freshet-cdc/freshet/pkg/internal/change"
 )
 
 // place is one in MySQL's binlog. The zero place is none.
@@ -12,11 +13,9 @@ type place struct {
 	offset int64
 }
 
-func parsePlace(text string) (p place) {
-	file, digits, _ := strings.Cut(text, ",")
-	p.offset, _ = strconv.ParseInt(digits, 10, 64)
-	p.file = file
-	return p
+func parsePlace(text string) place {
+	file, offset, _ := change.CutPosition([]byte(text))
+	return place{file: string(file), offset: offset}
 }
 
 func (p place) String() string { return p.file + "," + strconv.FormatInt(p.offset, 10) }
@@ -38,9 +37,9 @@ func (p place) before(other place) bool {
 
 // decimalLSN is empty for what is not X/Y.
 func decimalLSN(text string) string {
-	var high, low uint64
-	if _, err := fmt.Sscanf(text, "%X/%X", &high, &low); err != nil {
+	lsn, ok := change.ParseLSN([]byte(text))
+	if !ok {
 		return ""
 	}
-	return strconv.FormatUint(high<<32|low, 10)
+	return strconv.FormatUint(lsn, 10)
 }
