@@ -54,7 +54,7 @@ func (a *app) complete(ctx context.Context, operand string, args []string) (word
 		}
 	default:
 		cfg.Targets = nil // How far they are is not needed.
-		statuses, _ := admin.Status(ctx, public.Of(cfg), args[0])
+		statuses, _ := admin.Status(ctx, public.Of(cfg), admin.StatusOptions{Source: args[0]})
 		for _, status := range statuses {
 			for _, t := range status.Tables {
 				// Bash expands what it is offered, so a name with more than letters is left to be typed.

@@ -126,7 +126,7 @@ func readWorkload(cmd *cobra.Command, cfg *config.Config, source string, w *cost
 	untargeted := *cfg
 	untargeted.Targets = nil
 	// A status that comes with an error has its tables all the same.
-	statuses, err := admin.Status(cmd.Context(), public.Of(&untargeted), source)
+	statuses, err := admin.Status(cmd.Context(), public.Of(&untargeted), admin.StatusOptions{Source: source})
 	if len(statuses) == 0 {
 		return err
 	}

@@ -38,7 +38,7 @@ func (a *app) initURL(cmd *cobra.Command, args []string, force bool) error {
 		return err
 	}
 	source := cfg.Sources[0]
-	tables, err := admin.Tables(cmd.Context(), public.Of(cfg), source.ID)
+	tables, err := admin.Tables(cmd.Context(), public.Of(cfg), admin.TablesOptions{Source: source.ID})
 	if err != nil {
 		return fmt.Errorf("no config was written: %w", err)
 	}

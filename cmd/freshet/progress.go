@@ -81,7 +81,7 @@ func figures(at job.Progress, elapsed time.Duration) string {
 	}
 	seconds := elapsed.Seconds() * float64(at.Total-at.Done) / float64(at.Done)
 	// A snapshot's Done counts rows, those that an earlier run read included.
-	if at.Task == job.Snapshot {
+	if at.Task == job.TaskSnapshot {
 		if at.Rows == 0 {
 			return text
 		}

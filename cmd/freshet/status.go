@@ -30,7 +30,7 @@ The exit code is 3 if a table is halted or stale.`,
 			if err != nil {
 				return err
 			}
-			statuses, err := admin.Status(cmd.Context(), public.Of(t.config), t.source)
+			statuses, err := admin.Status(cmd.Context(), public.Of(t.config), admin.StatusOptions{Source: t.source})
 			o := outcome[admin.SourceStatus]{results: statuses, err: err}
 			for i, s := range statuses {
 				if i > 0 {

@@ -48,7 +48,7 @@ func readLake(ctx context.Context, cfg *config.Config, source string, m function
 	sources := *cfg
 	sources.Targets = nil
 	// A status can come with an error, as when only the run history is out of reach.
-	statuses, err := admin.Status(ctx, public.Of(&sources), source)
+	statuses, err := admin.Status(ctx, public.Of(&sources), admin.StatusOptions{Source: source})
 	if len(statuses) == 0 {
 		return err
 	}

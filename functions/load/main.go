@@ -45,7 +45,7 @@ func doctor(ctx context.Context, asked string) ([]job.Finding, error) {
 	if _, err := choose(cfg, own, asked); err != nil {
 		return nil, err
 	}
-	return load.Doctor(ctx, public.Of(cfg), cmp.Or(own, asked))
+	return load.Doctor(ctx, public.Of(cfg), load.DoctorOptions{Target: cmp.Or(own, asked)})
 }
 
 func invoke(ctx context.Context, call function.Invocation, event payload) ([]load.Report, error) {

@@ -25,7 +25,7 @@ func (l Lake) Status(tb testing.TB) admin.SourceStatus {
 	if err != nil {
 		tb.Fatal(err)
 	}
-	statuses, err := admin.Status(tb.Context(), cfg, "")
+	statuses, err := admin.Status(tb.Context(), cfg, admin.StatusOptions{})
 	if err != nil {
 		tb.Fatal(err)
 	}

@@ -100,11 +100,17 @@ type TargetStatus struct {
 	ErrorTime time.Time `json:"error_time,omitzero"`
 }
 
-// Status describes one source, or all for an empty id. It writes nothing, and calls neither a
+// StatusOptions says what to describe. The zero value is every source.
+type StatusOptions struct {
+	// Source is the id of the only one; empty for all.
+	Source string
+}
+
+// Status describes sources as of their last commits. It writes nothing, and calls neither a
 // database nor a target. A status may come with an error, about its history, verify's results or a target's cursor.
-func Status(ctx context.Context, c *config.Config, source string) (statuses []SourceStatus, _ error) {
+func Status(ctx context.Context, c *config.Config, options StatusOptions) (statuses []SourceStatus, _ error) {
 	cfg := settings.Open(c)
-	err := engine.Each(ctx, cfg, job.Options{Source: source}, func(e *engine.Engine) error {
+	err := engine.Each(ctx, cfg, job.Options{Source: options.Source}, func(e *engine.Engine) error {
 		targets := slices.DeleteFunc(slices.Clone(cfg.Targets), func(t *settings.Target) bool { return !t.Follows(e.Config.ID) })
 		// In this order, no cursor is ahead of the offset file.
 		cursors, failures := make([]*lake.Cursor, len(targets)), make([]error, len(targets))

@@ -25,10 +25,16 @@ type SourceTable struct {
 	Refused bool `json:"refused,omitempty"`
 }
 
+// TablesOptions says whose tables to list.
+type TablesOptions struct {
+	// Source is its id, which is required.
+	Source string
+}
+
 // Tables lists those that a source selects. It needs only the right to read them, and does not look at the lake.
-func Tables(ctx context.Context, c *config.Config, id string) ([]SourceTable, error) {
+func Tables(ctx context.Context, c *config.Config, options TablesOptions) ([]SourceTable, error) {
 	cfg := settings.Open(c)
-	source, err := cfg.Source(id)
+	source, err := cfg.Source(options.Source)
 	if err != nil {
 		return nil, err
 	}

@@ -6,7 +6,7 @@ import (
 	"log/slog"
 )
 
-// Options are common to all jobs. The zero value runs every source, silently.
+// Options are common to the jobs that read a source. The zero value runs every source, silently.
 type Options struct {
 	// Source is the id of the one source to run; empty for all.
 	Source string
@@ -22,9 +22,9 @@ type Task string
 
 // The tasks.
 const (
-	Capture  Task = "capture"
-	Snapshot Task = "snapshot"
-	Verify   Task = "verify"
+	TaskCapture  Task = "capture"
+	TaskSnapshot Task = "snapshot"
+	TaskVerify   Task = "verify"
 )
 
 // Progress is how far one source's task has come.

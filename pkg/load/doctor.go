@@ -20,11 +20,17 @@ import (
 // examPatience ends the check of a target whose packets are dropped.
 const examPatience = time.Minute
 
-// Doctor checks the target with an id, or all if that is empty, and changes nothing. What is wrong
+// DoctorOptions says what to check. The zero value is every target.
+type DoctorOptions struct {
+	// Target is the id of the only one; empty for all.
+	Target string
+}
+
+// Doctor checks targets, and changes nothing. What is wrong
 // is a finding: it fails only for an unknown target, or if ctx is cancelled.
-func Doctor(ctx context.Context, c *config.Config, id string) ([]job.Finding, error) {
+func Doctor(ctx context.Context, c *config.Config, options DoctorOptions) ([]job.Finding, error) {
 	cfg := settings.Open(c)
-	targets, err := cfg.ChosenTargets(id)
+	targets, err := cfg.ChosenTargets(options.Target)
 	if err != nil {
 		return nil, err
 	}

@@ -26,7 +26,7 @@ func Doctor(ctx context.Context, c *config.Config, options DoctorOptions) ([]job
 	if options.Deployed {
 		findings, err = askFunctions(ctx, cfg, options.Source)
 	} else if findings, err = admin.Doctor(ctx, c, options.Options); err == nil {
-		targets, err = load.Doctor(ctx, c, "")
+		targets, err = load.Doctor(ctx, c, load.DoctorOptions{})
 	}
 	// A source's checks may also find something about a target.
 	place := func(f job.Finding) int {

@@ -44,7 +44,7 @@ func TestAConfigThatWasNeverReadIsRefused(t *testing.T) {
 		"sync":     failure(pipeline.Sync(ctx, cfg, job.Options{})),
 		"load":     failure(load.Run(ctx, cfg, load.Options{})),
 		"maintain": failure(maintain.Run(ctx, cfg, maintain.Options{})),
-		"status":   failure(admin.Status(ctx, cfg, "")),
+		"status":   failure(admin.Status(ctx, cfg, admin.StatusOptions{})),
 	} {
 		if err == nil {
 			t.Errorf("%s succeeded", name)

@@ -196,11 +196,11 @@ func (m *comparison) readSource(ctx context.Context) error {
 			}
 		}
 		count += int64(rows.Len())
-		m.Engine.Tell(job.Progress{Task: job.Verify, Rows: count, Done: count, Total: max(count, m.Source.Estimate)})
+		m.Engine.Tell(job.Progress{Task: job.TaskVerify, Rows: count, Done: count, Total: max(count, m.Source.Estimate)})
 		return nil
 	}
 	defer func() {
-		m.Engine.Tell(job.Progress{Task: job.Verify, Rows: count, Done: count, Total: count, Ended: true})
+		m.Engine.Tell(job.Progress{Task: job.TaskVerify, Rows: count, Done: count, Total: count, Ended: true})
 	}()
 	for moved := false; !m.Source.Done(); {
 		planned := m.Source.Planned

@@ -23,7 +23,7 @@ func TestOverlappingSyncsReadEachRowOnce(t *testing.T) {
 		"INSERT INTO t VALUES ()"+strings.Repeat(", ()", 99))
 	var read atomic.Int64
 	options := job.Options{Progress: func(p job.Progress) {
-		if p.Task == job.Snapshot && p.Ended {
+		if p.Task == job.TaskSnapshot && p.Ended {
 			read.Add(p.Rows)
 		}
 	}}

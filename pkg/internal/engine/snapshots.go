@@ -159,7 +159,7 @@ func (c *crew) planAll(ctx context.Context, tasks []*task) error {
 func (c *crew) watch() func() {
 	show := func(ended bool) {
 		done := c.rows.Load() + c.found.Load()
-		c.Tell(job.Progress{Task: job.Snapshot, Rows: c.rows.Load(), Done: done, Total: max(done, c.total.Load()), Ended: ended})
+		c.Tell(job.Progress{Task: job.TaskSnapshot, Rows: c.rows.Load(), Done: done, Total: max(done, c.total.Load()), Ended: ended})
 	}
 	stop := make(chan struct{})
 	var showing sync.WaitGroup

@@ -114,7 +114,7 @@ func (p *pass) showProgress(ended bool) {
 		rows += taken
 	}
 	p.told = time.Now()
-	p.Tell(job.Progress{Task: job.Capture, Rows: rows, Done: gauge.Done, Total: gauge.Total, Ended: ended})
+	p.Tell(job.Progress{Task: job.TaskCapture, Rows: rows, Done: gauge.Done, Total: gauge.Total, Ended: ended})
 }
 
 // NextSeq implements change.Sink.
