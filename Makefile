@@ -84,9 +84,10 @@ test-all: tools
 	FRESHET_ALL=1 $(GO_TEST) -race -timeout 3h $$(go list ./... | grep -v /freshet/infra)
 	FRESHET_ALL=1 $(GO_TEST) -timeout 30m ./infra/...
 
+# By default Go shrinks each input that reaches new code for up to a minute, which can be all of a target's time.
 fuzz:
 	grep -rEo --include='*_test.go' '^func Fuzz\w+' $(FUZZED) | sort | { failed=0; while IFS=': ' read -r file _ name; do \
-		go test -vet=off -run '^$$' -fuzz "^$$name\$$" -fuzztime '$(FUZZTIME)' "./$${file%/*}" || failed=1; \
+		go test -vet=off -run '^$$' -fuzz "^$$name\$$" -fuzztime '$(FUZZTIME)' -fuzzminimizetime 100x "./$${file%/*}" || failed=1; \
 	done; exit $$failed; }
 
 demo:

@@ -87,3 +87,25 @@ func TestMetadataThatCannotBeBuiltOnIsRefused(t *testing.T) {
 		}
 	}
 }
+
+// FuzzMetadata takes any file. One that is accepted can be built on, and its successor is read back as it was written.
+func FuzzMetadata(f *testing.F) {
+	f.Add([]byte(foreign))
+	f.Fuzz(func(t *testing.T, body []byte) {
+		base, err := parseMetadata(body)
+		if err != nil {
+			return
+		}
+		next, err := base.successor("m")
+		if err != nil {
+			return
+		}
+		next.evolve(iceberg.NewSchema(0, base.schema().Fields()...))
+		next.advance(&snapshot{ID: 4})
+		next.expire([]int64{1, 4, base.CurrentSnapshotID})
+		written := sure(json.Marshal(next))(t)
+		if again := sure(parseMetadata(written))(t); again.CurrentSnapshotID != 4 || !again.schema().Equals(next.schema()) {
+			t.Fatalf("%s was read back as %+v", written, again)
+		}
+	})
+}
