@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/freshet-cdc/freshet/internal/config"
@@ -49,6 +51,8 @@ type Keeper struct {
 	next    lake.Rewrite
 	dropped int64
 	report  job.Maintenance
+	// refusals are by table. Such a table counts as done for the day, so they must be told however the run ends.
+	refusals map[string]error
 }
 
 // progress is what a run leaves for the next.
@@ -67,11 +71,14 @@ func (p progress) with(th thinning) progress {
 
 // Maintain does all that is due, or stops shortly before ctx's deadline. The report also comes with an error.
 func (k *Keeper) Maintain(ctx context.Context) (job.Maintenance, error) {
-	k.report = job.Maintenance{Source: k.Source.ID, Lost: []string{}}
+	k.report, k.refusals = job.Maintenance{Source: k.Source.ID, Lost: []string{}}, map[string]error{}
 	err := k.leased(ctx, k.maintain)
 	_, k.report.Busy = errors.AsType[*store.HeldError](err)
-	if k.report.Finished = err == nil; k.report.Busy || errors.Is(err, change.ErrOutOfTime) {
-		return k.report, nil
+	if k.report.Finished = err == nil && len(k.refusals) == 0; k.report.Busy || errors.Is(err, change.ErrOutOfTime) {
+		err = nil
+	}
+	for _, name := range slices.Sorted(maps.Keys(k.refusals)) {
+		err = errors.Join(err, k.refusals[name])
 	}
 	return k.report, err
 }

@@ -30,7 +30,6 @@ func (k *Keeper) retain(ctx context.Context, j *scan.Job[progress], before time.
 	if j.State.Done == nil {
 		j.State.Done = map[string]time.Time{}
 	}
-	var refusals []error
 	for _, t := range tables {
 		rules := k.Source.Options(t.Database, t.Table).Retention
 		if !unfinished(t) && (rules == config.Retention{} || k.Scheduled && time.Since(j.State.Done[t.String()]) < retainEvery) {
@@ -39,7 +38,8 @@ func (k *Keeper) retain(ctx context.Context, j *scan.Job[progress], before time.
 		err := k.retainTable(ctx, j, o, t, rules, before)
 		if _, large := errors.AsType[*change.TableError](err); large {
 			// One table holds up no other. What it has staged is sound.
-			refusals, err = append(refusals, fmt.Errorf("retention of %s: %w", t, err)), k.commit(ctx)
+			k.refusals[t.String()] = fmt.Errorf("retention of %s: %w", t, err)
+			err = k.commit(ctx)
 		}
 		if errors.Is(err, scan.ErrSpoiled) {
 			return errors.Join(j.Reset(ctx, j.State.with(thinning{})), lake.ErrSuperseded)
@@ -51,7 +51,7 @@ func (k *Keeper) retain(ctx context.Context, j *scan.Job[progress], before time.
 			return err
 		}
 	}
-	return errors.Join(refusals...)
+	return nil
 }
 
 func (k *Keeper) retainTable(ctx context.Context, j *scan.Job[progress], o *lake.Offset, t *table.Table, rules config.Retention, before time.Time) error {
