@@ -8,11 +8,6 @@ import (
 	"github.com/freshet-cdc/freshet/pkg/internal/delay"
 )
 
-// Afterwards gives a few seconds to what must be done even if ctx has ended.
-func Afterwards(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
-}
-
 // Release gives a lease up, even if ctx has ended.
 func Release(ctx context.Context, lease Lease) error {
 	ctx, cancel := Afterwards(ctx)
