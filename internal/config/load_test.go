@@ -86,7 +86,7 @@ func fullConfig() *Config {
 		}},
 	}
 	crm := defaultSource("crm_eu", URL{Scheme: "mysql", Host: "localhost", Port: 3306, User: "root", Database: "crm", TLS: TLSPreferred})
-	return &Config{Lake: "s3://acme-lake/ods", Compression: Zstd, Sources: []*Source{erp, crm}, AWS: AWS{DynamoDBTable: "freshet-runs"}}
+	return &Config{Lake: "s3://acme-lake/ods", Compression: Zstd, Encoding: Delta, Sources: []*Source{erp, crm}, AWS: AWS{DynamoDBTable: "freshet-runs"}}
 }
 
 func TestParseReadsEveryKeyHoweverSaved(t *testing.T) {
@@ -140,7 +140,7 @@ func TestFromURL(t *testing.T) {
 		t.Fatal(err)
 	}
 	u := URL{Scheme: "mysql", Host: "db", Port: 3306, User: "cdc", Password: NewSecret("a${b}"), Database: "shop", TLS: TLSPreferred}
-	wantEqual(t, got, &Config{Lake: "./lake", Compression: Snappy, Sources: []*Source{defaultSource("mysql", u)}})
+	wantEqual(t, got, &Config{Lake: "./lake", Compression: Snappy, Encoding: Plain, Sources: []*Source{defaultSource("mysql", u)}})
 
 	_, err = FromURL("mysql://cdc@db", "./lake")
 	wantError(t, err, 0, "names no database")

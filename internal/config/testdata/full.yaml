@@ -1,6 +1,7 @@
 # Every key, none at its default.
 lake: s3://acme-lake/ods
 compression: zstd
+encoding: delta
 sources:
   erp:
     url: mysql://cdc@db.internal:3307/shop?tls=verify&ca=certs/ca.pem
