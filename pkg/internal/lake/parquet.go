@@ -11,8 +11,6 @@ import (
 	"github.com/parquet-go/parquet-go/compress"
 	"github.com/parquet-go/parquet-go/compress/snappy"
 	"github.com/parquet-go/parquet-go/compress/zstd"
-	"github.com/parquet-go/parquet-go/encoding"
-	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/freshet-cdc/freshet/internal/config"
 	"github.com/freshet-cdc/freshet/pkg/internal/change"
@@ -97,7 +95,9 @@ func physical(t change.Type) parquet.Type {
 func leaf(t change.Type) parquet.Node {
 	switch t.Kind {
 	case change.String:
-		return parquet.String()
+		return abridged{parquet.String()}
+	case change.Binary:
+		return abridged{parquet.Leaf(parquet.ByteArrayType)}
 	case change.Date:
 		return parquet.Date()
 	case change.LocalTime, change.Instant:
@@ -125,32 +125,6 @@ func (g ordered) Fields() []parquet.Field { return g.fields }
 
 // GoType is never used, and the library's would fail for names that are no Go identifiers.
 func (ordered) GoType() reflect.Type { return reflect.TypeFor[map[string]struct{}]() }
-
-// unindexed is a column with no bounds, since its least and greatest values
-// could be megabytes each. Told only to skip bounds, the library still writes
-// a page index of empty ones, by which readers would skip matching rows.
-type unindexed struct{ parquet.Node }
-
-func (n unindexed) Type() parquet.Type { return unindexedType{n.Node.Type()} }
-
-type unindexedType struct{ parquet.Type }
-
-func (unindexedType) NewColumnIndexer(int) parquet.ColumnIndexer { return noIndex{} }
-
-// NewDictionary is wrapped since the library takes a dictionary's own type for its column's.
-func (t unindexedType) NewDictionary(column, count int, data encoding.Values) parquet.Dictionary {
-	return unindexedDictionary{t.Type.NewDictionary(column, count, data)}
-}
-
-type unindexedDictionary struct{ parquet.Dictionary }
-
-func (d unindexedDictionary) Type() parquet.Type { return unindexedType{d.Dictionary.Type()} }
-
-type noIndex struct{}
-
-func (noIndex) Reset()                                   {}
-func (noIndex) IndexPage(_, _ int64, _, _ parquet.Value) {}
-func (noIndex) ColumnIndex() format.ColumnIndex          { return format.ColumnIndex{} }
 
 // quickSnappy writes the same format as the library's codec in about half the time.
 type quickSnappy struct{ snappy.Codec }
