@@ -107,7 +107,9 @@ func (db *postgresDatabase) peer() peerSource {
 		settings: fmt.Sprintf(`"host": "127.0.0.1", "port": %d, "ssl": {"mode": "disable"}`, db.server.Port()),
 		logging:  `, "update_method": {"replication_slot": "peer", "publication": "peer", "initial_wait_time": 120}`,
 		beforeLog: func() error {
-			return errors.Join(db.step("CREATE PUBLICATION peer FOR TABLE orders")(), db.step("SELECT pg_create_logical_replication_slot('peer', 'pgoutput')")())
+			// OLake fails if the log has a tail that is not yet flushed.
+			return errors.Join(db.step("CREATE PUBLICATION peer FOR TABLE orders")(),
+				db.step("SELECT pg_create_logical_replication_slot('peer', 'pgoutput')")(), db.step("CHECKPOINT")())
 		},
 	}
 }

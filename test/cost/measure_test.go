@@ -33,15 +33,16 @@ type samples map[string]cost.Usage
 
 // sample runs everything on a new stack with so many tables, and so many commits between two runs of maintain.
 func sample(t *testing.T, tables, commits int) samples {
-	// A new day's partitions take requests of their own.
-	if left := time.Until(time.Now().Truncate(24 * time.Hour).Add(24 * time.Hour)); left < 2*time.Minute {
-		time.Sleep(left)
-	}
+	hour := time.Now().Truncate(time.Hour)
 	s := newStack(t, tables)
 	// The first period leaves the files that the second compacts.
 	s.period(commits)
 	runs := s.period(commits)
 	maps.Copy(runs, s.rareRuns())
+	// A new hour's partitions take requests of their own.
+	if time.Since(hour) >= time.Hour {
+		return sample(t, tables, commits)
+	}
 	return runs
 }
 
