@@ -12,8 +12,8 @@ import (
 	"syscall"
 )
 
-// memoryLimit is soft: near it the collector works harder, and nothing fails.
-const memoryLimit = 200 << 20
+// memoryLimit is soft: near it the collector works harder, and nothing fails. With the binary's own pages it stays below 256 MB.
+const memoryLimit = 180 << 20
 
 func main() {
 	os.Exit(run(os.Args[1:]))

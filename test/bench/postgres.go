@@ -18,8 +18,8 @@ const baselineGoal = 1 / 1.5
 type postgresDatabase struct{ server *rig.Postgres }
 
 func startPostgres(*bench) (database, error) {
-	// The settings only make loading quicker.
-	server, err := rig.NewPostgres(rig.PostgresOptions{Stock: true, Settings: []string{"fsync=off", "max_wal_size=4GB"}})
+	// Two settings make loading quicker. Without the third, OLake fails where the log is written further than it is flushed.
+	server, err := rig.NewPostgres(rig.PostgresOptions{Stock: true, Settings: []string{"fsync=off", "max_wal_size=4GB", "wal_writer_flush_after=0"}})
 	if err != nil {
 		return nil, err
 	} else if err := server.Client("postgres", "-c", "CREATE DATABASE bench OWNER "+rig.PostgresOwner).Run(); err != nil {
@@ -107,9 +107,7 @@ func (db *postgresDatabase) peer() peerSource {
 		settings: fmt.Sprintf(`"host": "127.0.0.1", "port": %d, "ssl": {"mode": "disable"}`, db.server.Port()),
 		logging:  `, "update_method": {"replication_slot": "peer", "publication": "peer", "initial_wait_time": 120}`,
 		beforeLog: func() error {
-			// OLake fails if the log has a tail that is not yet flushed.
-			return errors.Join(db.step("CREATE PUBLICATION peer FOR TABLE orders")(),
-				db.step("SELECT pg_create_logical_replication_slot('peer', 'pgoutput')")(), db.step("CHECKPOINT")())
+			return errors.Join(db.step("CREATE PUBLICATION peer FOR TABLE orders")(), db.step("SELECT pg_create_logical_replication_slot('peer', 'pgoutput')")())
 		},
 	}
 }
