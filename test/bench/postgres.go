@@ -95,6 +95,9 @@ func (db *postgresDatabase) snapshot(table string, _ int) contest {
 
 // capture puts the slot back before each round, from a copy.
 func (db *postgresDatabase) capture(table string, _ int) (contest, error) {
+	if err := db.step("SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE slot_name = 'saved'")(); err != nil {
+		return contest{}, err
+	}
 	slot, err := db.query("SELECT s.slot_name FROM pg_replication_slots s, pg_copy_logical_replication_slot(s.slot_name, 'saved')")
 	return db.contest(table, "count(*) over the slot",
 		fmt.Sprintf("SELECT count(*) FROM pg_logical_slot_peek_binary_changes('%s', NULL, NULL, 'proto_version', '1', 'publication_names', '%[1]s')", slot),

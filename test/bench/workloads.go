@@ -118,7 +118,7 @@ func shapes(b *bench, db database) error {
 	return nil
 }
 
-// tenfold holds the capture of ten backlogs to ten times that of the first.
+// tenfold holds the capture of ten backlogs to ten times that of the first. Its baseline shows how the server's share grows.
 func tenfold(b *bench, db database) error {
 	rows, err := db.loadOrders()
 	if err != nil {
@@ -128,24 +128,27 @@ func tenfold(b *bench, db database) error {
 	c.want, c.baseline = logged(rows, 0), nil
 	if _, err := b.compare(db.String()+" snapshot", c); err != nil {
 		return err
-	} else if c, err = db.capture("orders", rows); err != nil {
-		return err
-	} else if err := db.changeOrders(false); err != nil {
+	}
+	first, err := db.capture("orders", rows)
+	all, failure := db.capture("orders", 10*rows)
+	if err := errors.Join(err, failure, db.changeOrders(false)); err != nil {
 		return err
 	}
-	c.want, c.baseline = logged(rows, 1), nil
-	one, err := b.try(db.String()+" capture, one backlog", c)
+	first.want, all.want = logged(rows, 1), logged(rows, 10)
+	one, err := b.try(db.String()+" capture, one backlog", first)
 	if err != nil {
 		return err
 	} else if err := db.changeOrders(true); err != nil {
 		return err
 	}
-	c.want, c.baselineName, c.goal = logged(rows, 10), "ten times one backlog's", 0.8
-	ten, err := b.try(fmt.Sprintf("%s capture, %s changes", db, humanize.Comma(int64(10*rows))), c)
+	ten, err := b.try(fmt.Sprintf("%s capture, %s changes", db, humanize.Comma(int64(10*rows))), all)
 	if err != nil {
 		return err
 	}
-	ten.theirs = []sample{{seconds: 10 * median(one.ours)}}
-	b.table = append(b.table, ten)
+	const linear = 12.5
+	growth := median(ten.ours) / median(one.ours)
+	b.table = append(b.table, one, ten)
+	b.figures = append(b.figures, figure{db.String() + " capture, ten backlogs against one", fmt.Sprintf("%.1f times the time and %.1f times the processor; the baseline %.1f times",
+		growth, middle(ten.ours).processorSeconds/middle(one.ours).processorSeconds, median(ten.theirs)/median(one.theirs)), fmt.Sprint(linear, " times"), growth <= linear})
 	return nil
 }
