@@ -118,7 +118,8 @@ func shapes(b *bench, db database) error {
 	return nil
 }
 
-// tenfold holds the capture of ten backlogs to ten times that of the first. Its baseline shows how the server's share grows.
+// tenfold holds the capture of ten backlogs to ten times that of the first, or to the baseline's growth:
+// later backlogs cost the server more, as PostgreSQL's have whole pages in their WAL.
 func tenfold(b *bench, db database) error {
 	rows, err := db.loadOrders()
 	if err != nil {
@@ -145,10 +146,10 @@ func tenfold(b *bench, db database) error {
 	if err != nil {
 		return err
 	}
-	const linear = 12.5
-	growth := median(ten.ours) / median(one.ours)
+	growth, theirs := median(ten.ours)/median(one.ours), median(ten.theirs)/median(one.theirs)
+	linear := 1.25 * max(10, theirs)
 	b.table = append(b.table, one, ten)
 	b.figures = append(b.figures, figure{db.String() + " capture, ten backlogs against one", fmt.Sprintf("%.1f times the time and %.1f times the processor; the baseline %.1f times",
-		growth, middle(ten.ours).processorSeconds/middle(one.ours).processorSeconds, median(ten.theirs)/median(one.theirs)), fmt.Sprint(linear, " times"), growth <= linear})
+		growth, middle(ten.ours).processorSeconds/middle(one.ours).processorSeconds, theirs), fmt.Sprintf("%.1f times", linear), growth <= linear})
 	return nil
 }
