@@ -12,9 +12,11 @@ import (
 // Config is a whole pipeline: some sources, the lake they are copied into, and its
 // targets. It comes from Load, Parse or FromURL, and so is valid. It does not change,
 // and jobs may share it. To make one in a program, write JSON and Parse it.
-type Config struct{ seal }
+type Config struct {
+	seal //nolint:unused // settings.Open reaches it through a promoted method.
+}
 
-type seal = settings.Seal
+type seal = settings.Seal //nolint:unused // Likewise. The alias keeps the field's name unexported.
 
 // Error is any fault in a configuration, a missing file included.
 type Error = job.ConfigError

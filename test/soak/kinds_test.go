@@ -110,7 +110,10 @@ func (a *attempt) fillDisk() {
 }
 
 func (a *attempt) skewClock() {
-	a.victim.skew = pick(a.random, 10*time.Minute, 3*time.Hour, 72*time.Hour) * pick[time.Duration](a.random, 1, -1)
+	a.victim.skew = pick(a.random, 10*time.Minute, 3*time.Hour, 72*time.Hour)
+	if !coin(a.random) {
+		a.victim.skew = -a.victim.skew
+	}
 	a.aimAnywhere()
 }
 

@@ -42,8 +42,10 @@ func TestRetentionDropsNoRowThatARepairReliesOn(t *testing.T) {
 				report, err := s.keeper(e).Maintain(ctx)
 				return report.Finished, err
 			}
-			if s.hurry(t, retain) || s.hurry(t, retain) {
-				t.Fatal("retention did not stop after each file")
+			for range 2 {
+				if s.hurry(t, retain) {
+					t.Fatal("retention did not stop after each file")
+				}
 			}
 			if err := os.RemoveAll(filepath.Join(s.Dir, s.directory("t"), "dt=2024-04-02")); err != nil {
 				t.Fatal(err)

@@ -16,9 +16,10 @@ const (
 	// Fields is the most columns that are found in one table's documents, whose fields' names may really be data.
 	Fields = 1000
 
-	// A batch or a chunk ends early once partition_by has spread it over EnoughFiles, which a run
-	// can store in the time that it keeps for that. A transaction cannot, and may go on to Files.
-	EnoughFiles, Files = 10_000, 50_000
+	// EnoughFiles ends a batch or a chunk that partition_by has spread. A run can store so many in the time that it keeps for that.
+	EnoughFiles = 10_000
+	// Files is the most for a transaction, which cannot end early.
+	Files = 50_000
 
 	// mostRow keeps a value within the 2 GB of a Parquet page, also as a before image, which can be six times as long.
 	mostRow = 256 << 20

@@ -66,11 +66,12 @@ func (l *Log) confine(name change.Name, err error) error {
 }
 
 func (l *Log) decode(d *decoder, table *catalog.Table, event binlog.Rows, intake change.Intake) error {
-	if table == nil {
+	switch {
+	case table == nil:
 		return &change.TableError{Cause: change.ErrUndefined.Error()}
-	} else if l.errant {
+	case l.errant:
 		return &change.TableError{Cause: "this server changed the table by itself while it was a replica, so its rows may differ from those captured"}
-	} else if event.Oversized > 0 {
+	case event.Oversized > 0:
 		return limit.LargeMessage(event.Oversized)
 	}
 	if d.table != table {

@@ -49,13 +49,14 @@ func transactions(t *testing.T, events [][]byte) (all []string) {
 	r := &Reader{stream: s, wants: func(string, string) bool { return true }, described: map[string]*TableMap{}, tables: map[uint64]*TableMap{}}
 	for {
 		one, err := r.Next()
-		if broken, is := errors.AsType[*BrokenError](err); is {
+		switch broken, is := errors.AsType[*BrokenError](err); {
+		case is:
 			return append(all, broken.Cause)
-		} else if errors.Is(err, io.EOF) {
+		case errors.Is(err, io.EOF):
 			return all
-		} else if err != nil {
+		case err != nil:
 			return append(all, "too large")
-		} else if one.End.Offset <= one.Tail.Start {
+		case one.End.Offset <= one.Tail.Start:
 			t.Fatalf("a transaction's last event is from %d to %s", one.Tail.Start, one.End)
 		}
 		text := fmt.Sprint(one.Ending, one.GTID, one.Time, one.XID, one.Previous, one.Gap)
@@ -63,7 +64,7 @@ func transactions(t *testing.T, events [][]byte) (all []string) {
 			if step.Statement != nil {
 				text += fmt.Sprint(*step.Statement)
 			} else {
-				text += fmt.Sprint(step.Rows.Table.Table, step.Rows.Table.Extras(), step.Rows.Action, step.Rows.Data, one.Undone(step))
+				text += fmt.Sprint(step.Rows.Table.Table, step.Rows.Table.Extras(), step.Rows.Action, string(step.Rows.Data), one.Undone(step))
 			}
 		}
 		all = append(all, text)
