@@ -51,21 +51,21 @@ type benchmark struct {
 // benchmarkOf takes MySQL's figures for the jobs, and the sources, that have none of their own.
 func benchmarkOf(scheme string) benchmark {
 	b := benchmark{
-		capture:     timing{"MySQL capture of 2,000,000 changes", 1.87, 2e6},
-		snapshot:    timing{"MySQL snapshot", 3.09, 2e6},
-		verify:      timing{"Clean verify", 8.0, 2e6},
-		compaction:  timing{"Compaction", 2.1, 2e6},
-		retention:   timing{"Retention", 9.1, 4e6},
-		quality:     timing{"Four quality checks", 5.4, 4e6},
-		icebergLoad: timing{"Its load of the changes", 13.0, 2e6},
-		icebergFold: timing{"Its fold", 29.2, 4e6},
-		load:        timing{"ClickHouse load of the MySQL snapshot", 3.31, 2e6},
+		capture:     timing{"MySQL capture of 2,000,000 changes", 1.93, 2e6},
+		snapshot:    timing{"MySQL snapshot", 3.37, 2e6},
+		verify:      timing{"Clean verify", 7.0, 2e6},
+		compaction:  timing{"Compaction", 1.9, 2e6},
+		retention:   timing{"Retention", 10.0, 4e6},
+		quality:     timing{"Four quality checks", 6.5, 4e6},
+		icebergLoad: timing{"Its load of the changes", 14.9, 2e6},
+		icebergFold: timing{"Its fold", 30.4, 4e6},
+		load:        timing{"ClickHouse load of the MySQL snapshot", 2.59, 2e6},
 	}
 	switch scheme {
 	case config.PostgreSQL:
-		b.capture, b.snapshot = timing{"PostgreSQL capture", 6.27, 2e6}, timing{"PostgreSQL snapshot", 2.80, 2e6}
+		b.capture, b.snapshot = timing{"PostgreSQL capture", 10.49, 2e6}, timing{"PostgreSQL snapshot", 2.87, 2e6}
 	case config.MongoDB:
-		b.capture, b.snapshot = timing{"MongoDB capture", 8.77, 5e5}, timing{"MongoDB snapshot", 0.96, 5e5}
+		b.capture, b.snapshot = timing{"MongoDB capture", 7.78, 5e5}, timing{"MongoDB snapshot", 1.00, 5e5}
 	}
 	return b
 }
