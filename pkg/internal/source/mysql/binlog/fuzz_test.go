@@ -64,7 +64,7 @@ func transactions(t *testing.T, events [][]byte) (all []string) {
 			if step.Statement != nil {
 				text += fmt.Sprint(*step.Statement)
 			} else {
-				text += fmt.Sprint(step.Rows.Table.Table, step.Rows.Table.Extras(), step.Rows.Action, string(step.Rows.Data), one.Undone(step))
+				text += fmt.Sprintf("%q %v %v %x %v", step.Rows.Table.Table, step.Rows.Table.Extras(), step.Rows.Action, step.Rows.Data, one.Undone(step))
 			}
 		}
 		all = append(all, text)
