@@ -13,14 +13,9 @@ import (
 	"github.com/freshet-cdc/freshet/pkg/internal/change"
 )
 
-func TestAPagesBoundsAreShortAndHoldItsValues(t *testing.T) {
-	// Each fills a page.
-	tail := strings.Repeat("x", 60<<10)
-	values := []string{tail, strings.Repeat("\xff", 20) + tail, strings.Repeat("a", 15) + "\xff" + tail, "short"}
-	f := open(t, t.TempDir(), "erp")
-	f.write(t, f.define(t, orders(), config.Source{}, field("id", change.Binary)), roomy(), len(values), func(row int, columns []change.Column) {
-		columns[0].AddBytes([]byte(values[row]))
-	})
+// firstFile opens the orders' first file with the library, since DuckDB does not show page indexes.
+func (f *fixture) firstFile(t *testing.T) *parquet.File {
+	t.Helper()
 	body, err := os.ReadFile(filepath.Join(f.Dir, f.Files(t, "erp_shop__orders")[0]))
 	if err != nil {
 		t.Fatal(err)
@@ -29,7 +24,18 @@ func TestAPagesBoundsAreShortAndHoldItsValues(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	index := file.ColumnIndexes()[0]
+	return file
+}
+
+func TestAPagesBoundsAreShortAndHoldItsValues(t *testing.T) {
+	// Each fills a page.
+	tail := strings.Repeat("x", 60<<10)
+	values := []string{tail, strings.Repeat("\xff", 20) + tail, strings.Repeat("a", 15) + "\xff" + tail, "short"}
+	f := open(t, t.TempDir(), "erp")
+	f.write(t, f.define(t, orders(), config.Source{}, field("id", change.Binary)), roomy(), len(values), func(row int, columns []change.Column) {
+		columns[0].AddBytes([]byte(values[row]))
+	})
+	index := f.firstFile(t).ColumnIndexes()[0]
 	if len(index.MaxValues) != len(values) {
 		t.Fatalf("there are %d pages", len(index.MaxValues))
 	}

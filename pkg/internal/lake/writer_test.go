@@ -2,13 +2,9 @@ package lake_test
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/parquet-go/parquet-go"
 
 	"github.com/freshet-cdc/freshet/internal/audit"
 	"github.com/freshet-cdc/freshet/internal/config"
@@ -127,17 +123,9 @@ func TestFilesUseOnlyWhatOldReadersKnow(t *testing.T) {
 			fmt.Sprintf("[[%s PLAIN] [%[1]s RLE] [%[1]s RLE_DICTIONARY]]", name))
 		expect(t, "SELECT stats_min_value, stats_max_value"+metadata+" WHERE column_id < 2 ORDER BY column_id", "[[key0 key2] [NULL NULL]]")
 
-		// DuckDB does not show page indexes. One with empty bounds would make Trino and Spark skip matching rows.
-		body, err := os.ReadFile(filepath.Join(f.Dir, f.Files(t, "erp_shop__orders")[0]))
-		if err != nil {
-			t.Fatal(err)
-		}
-		file, err := parquet.OpenFile(strings.NewReader(string(body)), int64(len(body)))
-		if err != nil {
-			t.Fatal(err)
-		}
+		// A page index with empty bounds would make Trino and Spark skip matching rows.
 		var indexed []string
-		for _, chunk := range file.Metadata().RowGroups[0].Columns {
+		for _, chunk := range f.firstFile(t).Metadata().RowGroups[0].Columns {
 			if chunk.ColumnIndexOffset == 0 {
 				continue
 			}
