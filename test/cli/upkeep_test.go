@@ -31,6 +31,23 @@ func TestVerifyFindsWhatMySQLDoesNotLog(t *testing.T) {
 	p.Run(0, "verify")
 }
 
+func TestVerifyLooksAgainAfterACheckByAClockThatIsAhead(t *testing.T) {
+	p := drive.New(t, mysql.Get(t))
+	p.CreateOrders(10)
+	p.Configure()
+	p.Run(0, "sync")
+	p.Run(0, "verify")
+	path := filepath.Join(p.Lake.Dir, "_freshet/erp/verified.json")
+	stored, err := os.ReadFile(path)
+	drive.Must(t, err)
+	ahead := strings.Replace(string(stored), `"ended":"20`, `"ended":"21`, 1)
+	drive.Contains(t, ahead, `"ended":"21`)
+	drive.Must(t, os.WriteFile(path, []byte(ahead), 0o644))
+
+	p.Exec("SET sql_log_bin = 0", "DELETE FROM orders WHERE id = 3", "SET sql_log_bin = 1")
+	p.Run(3, "verify").Prints("extra: 1 row: id=3")
+}
+
 func TestADamagedFileIsFoundAndReplaced(t *testing.T) {
 	for name, damage := range map[string]func([]byte) []byte{
 		"cut short":        func(body []byte) []byte { return body[:len(body)/2] },

@@ -36,12 +36,13 @@ func (e *exchange) skewReply(header http.Header, body []byte) []byte {
 	return body
 }
 
-// shift leaves the zero time alone.
+// shift leaves two times alone: zero, and a position's, which is by the database's clock.
 func shift(text []byte, by time.Duration) []byte {
-	return regexp.MustCompile(`2\d{3}-\d\d-\d\dT[\d:.]+Z`).ReplaceAllFunc(text, func(found []byte) []byte {
+	const position = `("text": ?"[^"]*",\s*"time": ?")?`
+	return regexp.MustCompile(position+`2\d{3}-\d\d-\d\dT[\d:.]+Z`).ReplaceAllFunc(text, func(found []byte) []byte {
 		at, err := time.Parse(time.RFC3339Nano, string(found))
 		if err != nil {
-			return found
+			return found // With the prefix, it is a position's.
 		}
 		return at.Add(by).AppendFormat(nil, time.RFC3339Nano)
 	})

@@ -18,6 +18,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/freshet-cdc/freshet/internal/config"
@@ -53,6 +54,8 @@ type round struct {
 	Began  time.Time `json:"began,omitzero"`
 	Scope  string    `json:"scope,omitempty"`
 	Repair bool      `json:"repair,omitempty"`
+	// Done names the tables that a command has checked. The results' times cannot tell, since clocks differ.
+	Done []string `json:"done,omitempty"`
 	// Found has the checks that found something, with their samples.
 	Found map[string]job.Check `json:"found,omitempty"`
 	Table *progress            `json:"table,omitempty"`
@@ -160,7 +163,7 @@ func (c *Checker) due(t *table.Table) bool {
 	last, source := c.results.State[t.String()], c.Engine.Config
 	switch {
 	case !c.Scheduled:
-		return last.Ended.Before(c.job.State.Began) && (t.State != table.Retired || c.Table != "")
+		return !slices.Contains(c.job.State.Done, t.String()) && (t.State != table.Retired || c.Table != "")
 	case source.Verify.Every == 0, source.Mode == config.ModeSnapshot, obstacle(t) != "":
 		return false
 	case last.Skipped != "" || last.Error != "":
@@ -190,6 +193,9 @@ func (c *Checker) record(ctx context.Context, check job.Check) error {
 		check.Missing, check.Extra, check.Different, check.LostFiles = last.Missing, last.Extra, last.Different, last.LostFiles
 	}
 	state := c.job.State
+	if !c.Scheduled {
+		state.Done = append(state.Done, check.Table)
+	}
 	if state.Table = nil; check.Found() > 0 {
 		state.Found[check.Table] = check
 	}
