@@ -93,10 +93,11 @@ func erase(ctx context.Context, cfg *settings.Config, e *engine.Engine, options 
 		return err
 	}
 	name := chosen[0].Name
+	var unread error
 	if done.Source, done.Table = e.Config.ID, name.String(); chosen[0].Capturing() {
 		// The source's own delete is often still in the log, with the row's values.
-		if _, err := e.Overtake(ctx, nil); err != nil {
-			done.Left = append(done.Left, fmt.Sprintf("the log could not be read (%v), and may still have the row; erase it again after the next capture", err))
+		if _, unread = e.Overtake(ctx, nil); unread != nil {
+			done.Left = append(done.Left, fmt.Sprintf("the log could not be read (%v), and may still have the row; erase it again after the next capture", unread))
 		}
 	}
 	if o, err = e.Reserve(ctx); err != nil {
@@ -120,13 +121,22 @@ func erase(ctx context.Context, cfg *settings.Config, e *engine.Engine, options 
 		left, err = formerTargets(ctx, cfg, e.Lake, name)
 		done.Left = append(done.Left, left...)
 	}
-	if err == nil && erased.Rows == 0 {
-		return &settings.Error{
-			Cause:  fmt.Sprintf("no row of %s has this key", name),
-			Remedy: "write each value as the text mask would, minding its case, in the order " + strings.Join(t.Last().Layout.KeyNames(), ", "),
-		}
+	if err != nil || erased.Rows > 0 {
+		return err
 	}
-	return err
+	return notFound(t, unread, erased.Left)
+}
+
+// notFound blames the key only if everything was searched.
+func notFound(t *table.Table, unread error, unsearched []string) error {
+	spelling := "write each value as the text mask would, minding its case, in the order " + strings.Join(t.Last().Layout.KeyNames(), ", ")
+	switch {
+	case unread != nil:
+		return fmt.Errorf("nothing was erased, but the row may be in the log, which could not be read: %w", unread)
+	case len(unsearched) > 0:
+		return &settings.Error{Cause: fmt.Sprintf("nothing was erased, but not all of %s could be searched", t.Name), Remedy: "see what is left to do, and " + spelling}
+	}
+	return &settings.Error{Cause: fmt.Sprintf("no row of %s has this key", t.Name), Remedy: spelling}
 }
 
 // formerTargets says what to do about each target that has had the table, and that the config no longer has, or no longer gives it.

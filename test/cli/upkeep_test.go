@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"slices"
@@ -134,6 +135,26 @@ func TestErasureReachesOldVersionsAndHeldFiles(t *testing.T) {
 	p.Run(0, "maintain", "--min-age", "0")
 	drive.Equal(t, "files of the old version", len(p.Lake.Files(t, p.Directory("people"))), 0)
 	p.WantEqual()
+}
+
+func TestErasureDoesNotBlameTheKeyForWhatItCouldNotSearch(t *testing.T) {
+	p := drive.New(t, mysql.Get(t))
+	p.CreateOrders(1)
+	p.Configure()
+	p.Run(0, "sync")
+	p.Exec(drive.InsertOrders(2, 2), "DELETE FROM orders WHERE id = 2")
+	broken := drive.Tap(t, func() (string, drive.Gate) {
+		return p.Server.Addr(), func(context.Context, int) bool { return false }
+	})
+	p.Write("freshet.yaml", p.Config("lake", broken))
+	p.Run(1, "erase", "erp", "orders", "--key", "2").Says("the row may be in the log").Prints("erase it again")
+	p.Configure()
+	p.Run(0, "erase", "erp", "orders", "--key", "2").Prints("erased 2 rows")
+
+	for _, file := range p.Lake.Files(t, p.Directory("orders")) {
+		drive.Must(t, os.Remove(filepath.Join(p.Lake.Dir, file)))
+	}
+	p.Run(2, "erase", "erp", "orders", "--key", "1").Says("not all of").Prints("was not searched")
 }
 
 func TestCompactionKeepsDroppedColumnsAndRescuedValues(t *testing.T) {
