@@ -15,7 +15,7 @@ const useConditionalStore = "use Amazon S3, a directory, or a store that honours
 func CheckConditionalWrites(ctx context.Context, s Store, key string) (err error) {
 	p := probe{store: s, key: key + "-" + rand.Text()}
 	defer func() {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
+		ctx, cancel := Afterwards(ctx)
 		defer cancel()
 		// The commit deletes too, so failing to is a finding in itself.
 		if deleteErr := s.Delete(ctx, p.key); err == nil {

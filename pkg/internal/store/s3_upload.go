@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"sync"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
@@ -19,8 +18,6 @@ const (
 	partSize = 5 << 20
 	// partsInFlight is shared by a store's uploads. It is about a row group, which is written all at once.
 	partsInFlight = 6
-	// cleanupTimeout bounds requests that are sent even after a cancellation.
-	cleanupTimeout = 5 * time.Second
 )
 
 // s3Upload fills one part while earlier ones are sent. An object that fits in
@@ -210,7 +207,7 @@ func (u *s3Upload) end(reason error) {
 	if u.id == nil {
 		return
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(u.ctx), cleanupTimeout)
+	ctx, cancel := Afterwards(u.ctx)
 	defer cancel()
 	_, _ = u.store.client.AbortMultipartUpload(ctx, &s3.AbortMultipartUploadInput{
 		Bucket: &u.store.bucket, Key: u.store.name(u.key), UploadId: u.id,
