@@ -28,23 +28,22 @@ func thousand(b *bench, db database) error {
 	name := db.String() + ", 1,000 tables: "
 	record := func(work string, c contest, backlogs int) error {
 		c.want = logged(rows, backlogs)
-		p, err := b.everywhere(name+work, c)
-		if err == nil {
-			b.figures = append(b.figures, p.delay(), p.memory(manyTablesMemory))
+		before, err := db.queries()
+		if err != nil {
+			return err
 		}
+		p, err := b.everywhere(name+work, c)
+		after, failure := db.queries()
+		if err := errors.Join(err, failure); err != nil {
+			return err
+		}
+		queries := figure{work: name + work + ", queries", measured: fmt.Sprint((after - before) / (3 * b.rounds))}
+		b.figures = append(b.figures, p.delay(), p.memory(manyTablesMemory), queries)
+		return nil
+	}
+	if err := record("snapshot of 1,000,000 rows", db.snapshot("many_*", rows), 0); err != nil {
 		return err
 	}
-	before, err := db.queries()
-	if err != nil {
-		return err
-	} else if err := record("snapshot of 1,000,000 rows", db.snapshot("many_*", rows), 0); err != nil {
-		return err
-	}
-	after, err := db.queries()
-	if err != nil {
-		return err
-	}
-	b.figures = append(b.figures, figure{work: name + "snapshot, queries", measured: fmt.Sprint((after - before) / (3 * b.rounds))})
 	capture, err := db.capture("many_*", rows)
 	if err != nil {
 		return err
