@@ -22,7 +22,11 @@ SLOW := ./pkg/internal/engine $(addprefix ./test/,mongodb deploy soak postgres c
 SCRATCH = $(shell findmnt -bno AVAIL,OPTIONS /dev/shm 2>/dev/null | tail -1 | awk '$$1 > 6e9 && !/noexec/ { print "TMPDIR=/dev/shm" }')
 
 # `make lint` vets. By default a process under the race detector sleeps for a second as it exits.
-GO_TEST := GORACE=atexit_sleep_ms=0 go test -vet=off -parallel 4
+# Collecting garbage less often takes a fifth off the linker's time.
+GO_TEST := GORACE=atexit_sleep_ms=0 GOGC=300 go test -vet=off -parallel 4
+
+# `make test-long` empties this.
+SHORT := -short
 
 # What `make dist` builds, such as linux/arm64. Empty means Linux and macOS, on amd64 and arm64.
 PLATFORMS :=
@@ -38,7 +42,7 @@ KINDS :=
 FUZZTIME := 30s
 FUZZED := .
 
-.PHONY: build dist synth tools lint test test-plain test-race test-all fuzz demo bench soak
+.PHONY: build dist synth tools lint test test-long test-plain test-race test-all fuzz demo bench soak
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/freshet ./cmd/freshet
@@ -69,14 +73,17 @@ lint:
 test: tools
 	$(MAKE) --no-print-directory --keep-going --jobs=2 test-plain test-race
 
+test-long:
+	$(MAKE) --no-print-directory test SHORT=
+
 # Tests often wait for a server, so more packages run at once than there are cores.
 # Without cgo they share their compiled packages with the binaries that they drive.
 test-plain:
-	@$(SCRATCH) CGO_ENABLED=0 $(GO_TEST) -timeout 30m -p $$(($$(getconf _NPROCESSORS_ONLN) + 2)) -skip '$(RACED_RUNS)' $(SLOW) $(OTHERS)
+	@$(SCRATCH) CGO_ENABLED=0 $(GO_TEST) $(SHORT) -timeout 30m -p $$(($$(getconf _NPROCESSORS_ONLN) + 2)) -skip '$(RACED_RUNS)' $(SLOW) $(OTHERS)
 
 test-race:
-	$(SCRATCH) $(GO_TEST) -race -timeout 30m -run '$(RACED_RUNS)' ./pkg/internal/engine
-	$(SCRATCH) $(GO_TEST) -race -timeout 30m -p 1 $(RACED)
+	$(SCRATCH) $(GO_TEST) $(SHORT) -race -timeout 30m -run '$(RACED_RUNS)' ./pkg/internal/engine
+	$(SCRATCH) $(GO_TEST) $(SHORT) -race -timeout 30m -p 1 $(RACED)
 
 # Every case on every server, at full size. One case needs 15 GB of disk.
 # The CDK's bindings take minutes to compile again under -race, and infra starts no goroutine.

@@ -12,6 +12,7 @@ import (
 	"github.com/BurntSushi/toml"
 
 	"github.com/freshet-cdc/freshet/internal/rig"
+	"github.com/freshet-cdc/freshet/internal/suite"
 )
 
 func TestAppRefusesInOneLine(t *testing.T) {
@@ -36,6 +37,7 @@ func TestAppRefusesInOneLine(t *testing.T) {
 
 // This builds the real functions. No SAM CLI takes part.
 func TestSAMConfigNamesWhatMakeSynthWrites(t *testing.T) {
+	suite.Long(t)
 	out := t.TempDir()
 	if text, err := exec.Command("make", "-C", "..", "synth", "OUT="+out).CombinedOutput(); err != nil {
 		t.Fatalf("make synth: %v\n%s", err, text)

@@ -28,6 +28,8 @@ jobs:
       - run: git config --system --add safe.directory "$GITHUB_WORKSPACE"
       - name: make lint, make test
         run: .ci/run
+      - if: github.event_name == 'push'
+        run: make test-long
 
   release:
     if: github.ref_type == 'tag'

@@ -1,6 +1,6 @@
 package rig
 
-import "os"
+import "github.com/freshet-cdc/freshet/internal/suite"
 
 // The newest and the oldest MongoDB that Freshet is tested against.
 const (
@@ -12,7 +12,7 @@ const mongoToolPrefix = "mongodb-"
 
 // MongoDBVersions lists the servers that Freshet is tested against: all of them under FRESHET_ALL.
 func MongoDBVersions() []string {
-	if os.Getenv("FRESHET_ALL") != "" {
+	if suite.Full() {
 		return []string{NewestMongoDB, OldestMongoDB, "6.0", "7.0"}
 	}
 	return []string{NewestMongoDB, OldestMongoDB}

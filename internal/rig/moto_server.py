@@ -1,5 +1,6 @@
 """Serves moto on a free loopback port, and writes that port to the file named by the argument."""
 
+import gc
 import sys
 import threading
 from collections.abc import Iterable
@@ -27,6 +28,8 @@ class OneAtATime:
 
 
 def main(port_file: Path) -> None:
+    # By default the collector takes a fifth of the time, since the services' models are large.
+    gc.set_threshold(100_000)
     app = OneAtATime(DomainDispatcherApplication(create_backend_app))
     server = make_server("127.0.0.1", 0, app, threaded=True)
     partial = port_file.with_suffix(".partial")

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+
+	"github.com/freshet-cdc/freshet/internal/suite"
 )
 
 const (
@@ -21,7 +23,7 @@ const (
 
 // PostgresVersions lists the servers to test against, newest first: two, or with FRESHET_ALL=1 all that Freshet supports.
 func PostgresVersions() []string {
-	if os.Getenv("FRESHET_ALL") == "1" {
+	if suite.Full() {
 		return []string{defaultPostgres, "17", "16", "15", "14"}
 	}
 	return []string{defaultPostgres, "14"}

@@ -18,9 +18,6 @@ import (
 // Session makes a connection accept every definition and value drawn here.
 const Session = "SET sql_mode = 'ALLOW_INVALID_DATES', time_zone = '+00:00'"
 
-// Full reports whether FRESHET_ALL=1 asks for every test's full size on every server.
-func Full() bool { return os.Getenv("FRESHET_ALL") == "1" }
-
 // Draw returns one value, the same on every run unless RAPID_SEED is set. It
 // stands in for rapid.Check where a trial is too slow to repeat and shrink.
 func Draw[V any](tb testing.TB, draw func(*rapid.T) V) V {

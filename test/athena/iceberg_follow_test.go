@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/freshet-cdc/freshet/internal/suite"
 	"github.com/freshet-cdc/freshet/test/internal/drive"
 )
 
@@ -58,6 +59,7 @@ func TestIcebergSchemaChanges(t *testing.T) {
 }
 
 func TestIcebergRefillAndRepair(t *testing.T) {
+	suite.Long(t)
 	p := newIcebergProject(t)
 	p.createPeople()
 	p.configure()
@@ -71,6 +73,7 @@ func TestIcebergRefillAndRepair(t *testing.T) {
 }
 
 func TestIcebergRepairOfLostFiles(t *testing.T) {
+	suite.Long(t)
 	p := newIcebergProject(t)
 	p.createPeople()
 	p.configure()
@@ -93,6 +96,7 @@ func TestIcebergRepairOfLostFiles(t *testing.T) {
 }
 
 func TestIcebergAddedAfterCompaction(t *testing.T) {
+	suite.Long(t)
 	p := newIcebergProject(t)
 	p.createPeople()
 	p.Exec("CREATE TABLE notes (body VARCHAR(9))", "INSERT INTO notes VALUES ('a'), ('a')")
@@ -109,6 +113,7 @@ func TestIcebergAddedAfterCompaction(t *testing.T) {
 }
 
 func TestIcebergEraseAndPurge(t *testing.T) {
+	suite.Long(t)
 	p := newIcebergProject(t)
 	p.createPeople()
 	p.configure()
@@ -134,6 +139,7 @@ func TestIcebergEraseAndPurge(t *testing.T) {
 }
 
 func TestIcebergAnotherEngineWrites(t *testing.T) {
+	suite.Long(t)
 	p := newIcebergProject(t)
 	p.createPeople()
 	p.configure()

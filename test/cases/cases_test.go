@@ -9,14 +9,14 @@ import (
 	"testing"
 
 	"github.com/freshet-cdc/freshet/internal/rig"
-	"github.com/freshet-cdc/freshet/internal/sample"
+	"github.com/freshet-cdc/freshet/internal/suite"
 )
 
 // script is one variant of a case file.
 type script struct {
 	name, path string
 	lines      []string
-	// versions is empty for all. A core case runs on all of them even in the short suite.
+	// versions is empty for all. A core case runs on all of them in the long suite.
 	versions   []string
 	core, slow bool
 }
@@ -60,8 +60,8 @@ func expand(s script, body string) (variants []script) {
 	return []script{s}
 }
 
-// runsOn keeps the short suite to every case on its first version with stock
-// settings, and the core cases on the other versions and with the full metadata of two.
+// runsOn has every case run on its first version with stock settings. The long
+// suite adds the core cases on the other versions, and with the full metadata of two.
 func (s script) runsOn(version string, fullMetadata bool) bool {
 	versions := rig.MySQLVersions()
 	if len(s.versions) > 0 {
@@ -70,10 +70,12 @@ func (s script) runsOn(version string, fullMetadata bool) bool {
 	switch {
 	case !slices.Contains(versions, version), fullMetadata && version == "5.7":
 		return false
-	case sample.Full():
+	case suite.Full():
 		return true
 	case s.slow:
 		return false
+	case testing.Short():
+		return !fullMetadata && version == versions[0]
 	case fullMetadata:
 		return s.core && (version == "8.4" || version == rig.MariaDB)
 	}

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/freshet-cdc/freshet/internal/rig"
-	"github.com/freshet-cdc/freshet/internal/sample"
+	"github.com/freshet-cdc/freshet/internal/suite"
 	"github.com/freshet-cdc/freshet/test/internal/drive"
 )
 
@@ -25,7 +25,7 @@ func wantBlobs(t *testing.T, p *drive.Project, want string) {
 func TestARowThatAFunctionHasNoMemoryForStopsOnlyItsTable(t *testing.T) {
 	const most = 16 << 20
 	servers := map[string]rig.MySQLOptions{"plain": {}}
-	if sample.Full() {
+	if suite.Full() {
 		servers["compressed"] = rig.MySQLOptions{Flags: []string{"--binlog-transaction-compression=ON"}}
 		servers["MariaDB compressed"] = rig.MySQLOptions{Version: rig.MariaDB, Flags: []string{"--log-bin-compress=ON", "--max-allowed-packet=64M"}}
 	}
@@ -80,7 +80,7 @@ func noise(bytes int) string {
 func TestTheLargestRowsAndTheWidestTables(t *testing.T) {
 	// A function's memory, or none, and its largest row.
 	memories, columns := map[int]int{}, 1017
-	if sample.Full() {
+	if suite.Full() {
 		memories, columns = map[int]int{416: 16 << 20, 1024: 76 << 20, 0: 256 << 20}, 4096
 	}
 	t.Parallel()
@@ -131,7 +131,7 @@ func TestRowsInTooManyPartitions(t *testing.T) {
 	p.Exec("CREATE TABLE days (id INT PRIMARY KEY, day DATE)")
 	p.Run(0, "sync")
 	change(p)
-	if !sample.Full() {
+	if !suite.Full() {
 		// Storing so many files takes a minute, and package lake has the refusal.
 		p.Exec(insertDays(1, 300))
 		drive.Equal(t, "the files", p.Run(0, "sync", "--json").Report().Files, 301)

@@ -48,7 +48,6 @@ func TestDeployedPipeline(t *testing.T) {
 	p.verifyAndRepair()
 	t.Log("a difference is repaired")
 	changes := stopWriting()
-	trino := rig.StartTrino(t, p.aws.AWS)
 	p.wantEnd(frozen, rig.ErrLambdaTimeout)
 
 	p.catchUp()
@@ -64,7 +63,7 @@ func TestDeployedPipeline(t *testing.T) {
 	p.loseAndRepairAFile(lake)
 	t.Log("the lake is compacted")
 	p.wantEqual(p.download())
-	p.wantViews(trino)
+	t.Run("views", p.wantViews)
 	p.wantNoSecret(lake)
 	p.wantLeastPrivilege()
 }

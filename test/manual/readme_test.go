@@ -59,8 +59,13 @@ func TestTheReadmesCommands(t *testing.T) {
 }
 
 func TestTheMakeTargetsThatAreShownExist(t *testing.T) {
+	tried := map[string]bool{}
 	for _, page := range []string{"README.md", "CONTRIBUTING.md", "docs/testing.md", "docs/performance.md", "docs/install.md"} {
 		for _, found := range regexp.MustCompile("(?m)(?:`|^)make ([a-z-]+)").FindAllStringSubmatch(read(t, page), -1) {
+			if tried[found[1]] {
+				continue
+			}
+			tried[found[1]] = true
 			if out, err := exec.Command("make", "-n", "-C", root, found[1]).CombinedOutput(); err != nil {
 				t.Errorf("%s: %s", page, out)
 			}

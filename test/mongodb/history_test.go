@@ -15,6 +15,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
 	"github.com/freshet-cdc/freshet/internal/rig"
+	"github.com/freshet-cdc/freshet/internal/suite"
 	"github.com/freshet-cdc/freshet/test/internal/drive"
 )
 
@@ -89,7 +90,10 @@ func TestQuietCollectionAndARollingOplog(t *testing.T) {
 		}
 	}
 	t.Run("replica set", func(t *testing.T) { core.versions(t, test(false)) })
-	t.Run("cluster", func(t *testing.T) { newest.versions(t, test(true)) })
+	t.Run("cluster", func(t *testing.T) {
+		suite.Long(t)
+		newest.versions(t, test(true))
+	})
 }
 
 func TestIdleRunsMoveThePosition(t *testing.T) {

@@ -4,7 +4,6 @@ package mongodb
 import (
 	"context"
 	"fmt"
-	"os"
 	"regexp"
 	"strings"
 	"sync"
@@ -15,6 +14,8 @@ import (
 
 	"github.com/freshet-cdc/freshet/internal/audit"
 	"github.com/freshet-cdc/freshet/internal/rig"
+	"github.com/freshet-cdc/freshet/internal/sample"
+	"github.com/freshet-cdc/freshet/internal/suite"
 	"github.com/freshet-cdc/freshet/test/internal/drive"
 )
 
@@ -48,7 +49,7 @@ type reach int
 
 const (
 	newest reach = iota
-	// core tests also run on the oldest.
+	// core tests also run on the oldest, in the long suite.
 	core
 	// since6 is newest, for what 5.0 lacks.
 	since6
@@ -56,11 +57,11 @@ const (
 
 func (r reach) versions(t *testing.T, test func(t *testing.T, version string)) {
 	t.Parallel()
-	for _, version := range rig.MongoDBVersions() {
+	for _, version := range sample.MongoDBVersions() {
 		if r == since6 && version < "6" {
 			continue
 		}
-		if r == core || version == rig.NewestMongoDB || os.Getenv("FRESHET_ALL") != "" {
+		if r == core || version == rig.NewestMongoDB || suite.Full() {
 			t.Run(version, func(t *testing.T) {
 				t.Parallel()
 				test(t, version)

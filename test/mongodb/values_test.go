@@ -13,6 +13,7 @@ import (
 
 	"github.com/freshet-cdc/freshet/internal/audit"
 	"github.com/freshet-cdc/freshet/internal/sample"
+	"github.com/freshet-cdc/freshet/internal/suite"
 	"github.com/freshet-cdc/freshet/test/internal/drive"
 )
 
@@ -32,7 +33,7 @@ func TestRandomDocumentsDownEachPath(t *testing.T) {
 		random := sample.BSON{Rand: rand.New(rand.NewPCG(31, 1)), Odd: true}
 		names := p.inEachForm("", "snapshot: {chunk_rows: 100}")
 		write := func() (count int) {
-			for range 300 {
+			for range suite.Short(120, 300) {
 				id := random.Value(2)
 				document := append(bson.D{{Key: "_id", Value: id}}, random.Document(0)...)
 				for i, name := range names {
@@ -65,7 +66,7 @@ func TestRandomDocumentsDownEachPath(t *testing.T) {
 		for _, name := range names {
 			p.WantOps(name, fmt.Sprintf("c=%d d=%d r=%d u=%[2]d", inserted, read+inserted, read))
 		}
-		if min(read, inserted) < 100 {
+		if min(read, inserted) < suite.Short(40, 100) {
 			t.Errorf("the server took only %d and %d documents", read, inserted)
 		}
 	})

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/freshet-cdc/freshet/internal/rig"
-	"github.com/freshet-cdc/freshet/internal/sample"
+	"github.com/freshet-cdc/freshet/internal/suite"
 	"github.com/freshet-cdc/freshet/test/internal/drive"
 )
 
@@ -28,7 +28,7 @@ func TestARowThatAFunctionHasNoMemoryForStopsOnlyItsTable(t *testing.T) {
 		p.Run(0, "resume")
 		p.sync()
 		drive.Equal(t, "the sizes", p.lake("blobs", "SELECT octet_length(data) >> 20 FROM LOG WHERE _op = 'r' ORDER BY id"), "16 17")
-		if !sample.Full() {
+		if !suite.Full() {
 			return
 		}
 		// In hexadecimal this is more than the server can send.
@@ -50,7 +50,7 @@ func TestTheWidestTableAndTheMostTables(t *testing.T) {
 	p.exec("UPDATE wide SET c7 = NULL")
 	p.sync()
 	drive.Equal(t, "the wide table", p.lake("wide", "SELECT count(*), count(c7), max(c1598) FROM LOG"), "2 1 1598")
-	if !sample.Full() {
+	if !suite.Full() {
 		return
 	}
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/freshet-cdc/freshet/internal/rig"
 	"github.com/freshet-cdc/freshet/internal/sample"
+	"github.com/freshet-cdc/freshet/internal/suite"
 	"github.com/freshet-cdc/freshet/pkg/job"
 	"github.com/freshet-cdc/freshet/test/internal/drive"
 )
@@ -29,13 +30,13 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// core runs a test on the oldest and the newest server, and full on the newest. With FRESHET_ALL=1 both run on all.
+// core runs a test on the newest server and, in the long suite, the oldest. full runs it on the newest. With FRESHET_ALL=1 both run on all.
 func core(t *testing.T, test func(t *testing.T, version string)) { coreSince(t, "", test) }
 func full(t *testing.T, test func(t *testing.T, version string)) { fullSince(t, "", test) }
 
 // coreSince and fullSince leave out the versions before the first that has a feature.
 func coreSince(t *testing.T, first string, test func(t *testing.T, version string)) {
-	for _, version := range rig.PostgresVersions() {
+	for _, version := range sample.PostgresVersions() {
 		if version >= first {
 			t.Run(version, func(t *testing.T) { test(t, version) })
 		}
@@ -43,7 +44,7 @@ func coreSince(t *testing.T, first string, test func(t *testing.T, version strin
 }
 
 func fullSince(t *testing.T, first string, test func(t *testing.T, version string)) {
-	if sample.Full() {
+	if suite.Full() {
 		coreSince(t, first, test)
 	} else {
 		test(t, rig.PostgresVersions()[0])

@@ -19,7 +19,7 @@ const (
 	catalogDrivers   = `github.com/apache/iceberg-go|github.com/aws/aws-sdk-go-v2/service/glue`
 	inputOutput      = `os|io|net|syscall|log|database|path/filepath|context`
 	library          = `\w[\w-]*\.[\w.-]+`
-	scaffolding      = `./internal/(rig|audit|sample)|./pkg/internal/(target/targettest|store/storetest)|./test`
+	scaffolding      = `./internal/(rig|audit|sample|suite)|./pkg/internal/(target/targettest|store/storetest)|./test`
 )
 
 // rule forbids the packages in from to import those in to. Each pattern's exceptions are in the field after it.

@@ -17,7 +17,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
-	"github.com/freshet-cdc/freshet/internal/sample"
+	"github.com/freshet-cdc/freshet/internal/suite"
 	"github.com/freshet-cdc/freshet/test/internal/drive"
 )
 
@@ -109,7 +109,7 @@ func TestStartGetsPastRunsInGlacier(t *testing.T) {
 func TestManyFoldersAndFiles(t *testing.T) {
 	t.Parallel()
 	many := 20
-	if sample.Full() {
+	if suite.Full() {
 		many = 1050
 	}
 	s := onS3(t, moto.Get(t))

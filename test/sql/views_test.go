@@ -119,9 +119,12 @@ func newShop(t *testing.T) *shop {
 	drive.Must(t, err)
 	t.Cleanup(func() { drive.Must(t, server.Close()) })
 	s.engines = []*engine{
-		trinoOn(t, "s3.yaml"), duckDB(t, s.Project, "disk.yaml"), duckDB(t, s.Project, "s3.yaml"),
+		duckDB(t, s.Project, "disk.yaml"), duckDB(t, s.Project, "s3.yaml"),
 		clickHouse(server, "disk.yaml", "disk", "--location", link), clickHouse(server, "s3.yaml", "bucket", "--connection", "lake"),
 		standIn(t, "athena", "disk.yaml", link), standIn(t, "snowflake", "disk.yaml", link), standIn(t, "bigquery", "disk.yaml", link),
+	}
+	if !testing.Short() {
+		s.engines = append(s.engines, trinoOn(t, "s3.yaml"))
 	}
 	if python := os.Getenv("FRESHET_PYSPARK"); python != "" {
 		s.engines = append(s.engines, spark(t, python, "disk.yaml", link))

@@ -13,7 +13,7 @@ import (
 
 	"github.com/freshet-cdc/freshet/internal/audit"
 	"github.com/freshet-cdc/freshet/internal/rig"
-	"github.com/freshet-cdc/freshet/internal/sample"
+	"github.com/freshet-cdc/freshet/internal/suite"
 	"github.com/freshet-cdc/freshet/pkg/internal/change"
 	"github.com/freshet-cdc/freshet/pkg/internal/engine"
 	"github.com/freshet-cdc/freshet/pkg/internal/lake"
@@ -106,7 +106,7 @@ func everyFault(t *testing.T, s *shop, want map[string]int, do func(context.Cont
 			if err := os.CopyFS(trial.Dir, os.DirFS(s.Dir)); err != nil {
 				t.Fatal(err)
 			}
-			f := &storetest.Faulty{Fault: kind, At: at, SpareReads: !sample.Full(), Overtake: func() {
+			f := &storetest.Faulty{Fault: kind, At: at, SpareReads: !suite.Full(), Overtake: func() {
 				if err := s.work(t, trial.Dir, nil, do); err != nil {
 					t.Errorf("the run that overtook at call %d: %v", at, err)
 				}

@@ -12,7 +12,7 @@ import (
 
 	"github.com/freshet-cdc/freshet/internal/audit"
 	"github.com/freshet-cdc/freshet/internal/rig"
-	"github.com/freshet-cdc/freshet/internal/sample"
+	"github.com/freshet-cdc/freshet/internal/suite"
 	"github.com/freshet-cdc/freshet/pkg/internal/change"
 	"github.com/freshet-cdc/freshet/pkg/internal/compare"
 	"github.com/freshet-cdc/freshet/pkg/internal/engine"
@@ -62,16 +62,16 @@ func TestEachStorageCallOfARewriteFails(t *testing.T) {
 // everyRewriteFault works on copies of the lake, which must all end with the wanted rows among those that a clause selects.
 func everyRewriteFault(t *testing.T, s *shop, clause, want string, do func(context.Context, *engine.Engine) error) {
 	root, trials, kinds := t.TempDir(), 0, []storetest.Fault{storetest.Died, storetest.Overtaken}
-	if sample.Full() {
+	if suite.Full() {
 		kinds = append(kinds, storetest.Refused, storetest.Unanswered, storetest.Retried)
 	}
 	for _, kind := range kinds {
-		for at := int64(1); ; at++ {
+		for at := range suite.Calls(fmt.Sprint(t.Name(), kind)) {
 			trial := audit.Lake{Dir: filepath.Join(root, fmt.Sprintf("%s-%d", kind, at)), Source: s.Source}
 			if err := os.CopyFS(trial.Dir, os.DirFS(s.Dir)); err != nil {
 				t.Fatal(err)
 			}
-			f := &storetest.Faulty{Fault: kind, At: at, SpareReads: !sample.Full(), Overtake: func() {
+			f := &storetest.Faulty{Fault: kind, At: int64(at), SpareReads: !suite.Full(), Overtake: func() {
 				if err := s.work(t, trial.Dir, nil, do); err != nil {
 					t.Errorf("the run that overtook at call %d: %v", at, err)
 				}

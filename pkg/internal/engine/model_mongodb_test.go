@@ -14,18 +14,19 @@ import (
 	"github.com/freshet-cdc/freshet/internal/audit"
 	"github.com/freshet-cdc/freshet/internal/rig"
 	"github.com/freshet-cdc/freshet/internal/sample"
+	"github.com/freshet-cdc/freshet/internal/suite"
 )
 
 func TestModelOfMongoDB(t *testing.T) {
 	t.Parallel()
-	for _, version := range rig.MongoDBVersions() {
+	for _, version := range sample.MongoDBVersions() {
 		for _, sharded := range []bool{false, true} {
 			t.Run(fmt.Sprintf("%s sharded=%t", version, sharded), func(t *testing.T) {
 				t.Parallel()
 				seeds := 3
-				if sharded && !sample.Full() {
+				if sharded && !suite.Full() {
 					seeds = 1
-				} else if !sharded && (version == rig.NewestMongoDB || sample.Full()) {
+				} else if !sharded && (version == rig.NewestMongoDB || suite.Full()) {
 					seeds = 9
 				}
 				server := rig.StartMongoDB(t, rig.MongoDBOptions{Version: version, Sharded: sharded, Flags: []string{"--setParameter=writePeriodicNoops=false"}})

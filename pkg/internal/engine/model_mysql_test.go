@@ -11,15 +11,16 @@ import (
 	"github.com/freshet-cdc/freshet/internal/audit"
 	"github.com/freshet-cdc/freshet/internal/rig"
 	"github.com/freshet-cdc/freshet/internal/sample"
+	"github.com/freshet-cdc/freshet/internal/suite"
 )
 
 func TestModelOfMySQL(t *testing.T) {
 	t.Parallel()
-	for _, version := range rig.MySQLVersions() {
+	for _, version := range sample.MySQLVersions() {
 		t.Run(version, func(t *testing.T) {
 			t.Parallel()
 			seeds := 3
-			if version == "8.4" || sample.Full() {
+			if version == "8.4" || suite.Full() {
 				seeds = 12
 			}
 			server := rig.StartMySQL(t, rig.MySQLOptions{Version: version})

@@ -9,15 +9,16 @@ import (
 	"github.com/freshet-cdc/freshet/internal/audit"
 	"github.com/freshet-cdc/freshet/internal/rig"
 	"github.com/freshet-cdc/freshet/internal/sample"
+	"github.com/freshet-cdc/freshet/internal/suite"
 )
 
 func TestModelOfPostgres(t *testing.T) {
 	t.Parallel()
-	for i, version := range rig.PostgresVersions() {
+	for i, version := range sample.PostgresVersions() {
 		t.Run(version, func(t *testing.T) {
 			t.Parallel()
 			seeds := 3
-			if i == 0 || sample.Full() {
+			if i == 0 || suite.Full() {
 				seeds = 9
 			}
 			server := rig.StartPostgres(t, rig.PostgresOptions{Version: version})

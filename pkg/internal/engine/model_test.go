@@ -13,6 +13,7 @@ import (
 
 	"github.com/freshet-cdc/freshet/internal/audit"
 	"github.com/freshet-cdc/freshet/internal/config/public"
+	"github.com/freshet-cdc/freshet/internal/suite"
 	"github.com/freshet-cdc/freshet/pkg/admin"
 	"github.com/freshet-cdc/freshet/pkg/internal/engine"
 	"github.com/freshet-cdc/freshet/pkg/internal/store/storetest"
@@ -49,10 +50,10 @@ type model struct {
 	actor actor
 }
 
-// runModels runs so many seeds, or as many as FRESHET_SEEDS says.
+// runModels runs so many seeds, or as many as FRESHET_SEEDS says. Three have each policy.
 func runModels(t *testing.T, seeds int, cast func(*testing.T, *play) actor) {
 	asked, _ := strconv.Atoi(os.Getenv("FRESHET_SEEDS"))
-	for seed := range cmp.Or(asked, seeds) {
+	for seed := range cmp.Or(asked, suite.Short(min(seeds, 3), seeds)) {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
 			m := &model{play: &play{random: rand.New(rand.NewPCG(uint64(seed), 1))}}
 			m.actor = cast(t, m.play)

@@ -13,6 +13,7 @@ import (
 	"github.com/freshet-cdc/freshet/internal/audit"
 	"github.com/freshet-cdc/freshet/internal/rig"
 	"github.com/freshet-cdc/freshet/internal/sample"
+	"github.com/freshet-cdc/freshet/internal/suite"
 )
 
 const keyChunkRows = 3
@@ -129,7 +130,7 @@ func checkKeys(t *testing.T, server *rig.MySQL, version string, full bool) {
 	}
 	for _, table := range awkwardKeys(version) {
 		// In MEMORY the server sorts the rows instead of following an index.
-		if tables = append(tables, table); sample.Full() && strings.Contains(table.Definition, "PRIMARY") && !strings.Contains(table.Definition, "PARTITION") {
+		if tables = append(tables, table); suite.Full() && strings.Contains(table.Definition, "PRIMARY") && !strings.Contains(table.Definition, "PARTITION") {
 			table.Definition += " ENGINE = MEMORY"
 			table.Ordered = table.Ordered && !strings.Contains(table.Definition, "FLOAT") && !strings.Contains(table.Definition, "DOUBLE")
 			tables = append(tables, table)
@@ -177,7 +178,7 @@ func checkKeys(t *testing.T, server *rig.MySQL, version string, full bool) {
 		if fetched := found[i][1]; want[1] == "1" && fetched != want[0] {
 			t.Errorf("%s %s: the look-up found the rows\n%s in place of\n%s", name, table.Definition, fetched, want[0])
 		}
-		if !sample.Full() {
+		if !suite.Full() {
 			continue
 		}
 		expect := audit.Expect{Masks: map[string]string{}}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/freshet-cdc/freshet/internal/rig"
 	"github.com/freshet-cdc/freshet/internal/sample"
+	"github.com/freshet-cdc/freshet/internal/suite"
 )
 
 // TestValues runs on servers whose defaults would change values, if Freshet's sessions kept them.
@@ -19,12 +20,12 @@ func TestValues(t *testing.T) {
 			server := rig.StartMySQL(t, rig.MySQLOptions{Version: version, Flags: []string{"--default-time-zone=+05:30"}})
 			server.Exec(t, "SET GLOBAL sql_mode = 'PAD_CHAR_TO_FULL_LENGTH,ANSI_QUOTES,NO_BACKSLASH_ESCAPES,PIPES_AS_CONCAT,"+
 				"HIGH_NOT_PRECEDENCE,NO_ZERO_DATE,NO_ZERO_IN_DATE,STRICT_ALL_TABLES'")
-			full := sample.Full() || version == "8.4"
+			full := suite.Full() || version == "8.4" && !testing.Short()
 			t.Run("both paths", func(t *testing.T) { checkBothPaths(t, server, version, full) })
 			t.Run("ill-formed", func(t *testing.T) { checkIllFormed(t, server, version) })
 			t.Run("seek", func(t *testing.T) { checkChunksSeek(t, server) })
 			t.Run("keys", func(t *testing.T) { checkKeys(t, server, version, full) })
-			if full || version == rig.MariaDB {
+			if full || version == "8.4" || version == rig.MariaDB {
 				t.Run("repairs", func(t *testing.T) { checkRepairs(t, server) })
 			}
 		})

@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/freshet-cdc/freshet/internal/rig"
+	"github.com/freshet-cdc/freshet/internal/suite"
 )
 
 // useHadoopConf keeps this machine's own Hadoop settings out of a test.
@@ -34,6 +35,7 @@ func newHDFSLake(t *testing.T) string {
 		t.Cleanup(func() { must(t, s.files.RemoveAll(s.root.Path)) })
 		return location
 	}
+	suite.Long(t)
 	useHadoopConf(t, nil)
 	server := hdfsServer.Get(t)
 	return "hdfs://" + server.Addr + server.NewDirectory(t) + "/new/lake"
@@ -116,6 +118,7 @@ func deadAddress(t *testing.T) string {
 }
 
 func TestWaysToNameACluster(t *testing.T) {
+	suite.Long(t)
 	server := hdfsServer.Get(t)
 	dir := server.NewDirectory(t)
 	useHadoopConf(t, map[string]string{
@@ -134,6 +137,7 @@ func TestWaysToNameACluster(t *testing.T) {
 }
 
 func TestHDFSNamesWhatIsWrong(t *testing.T) {
+	suite.Long(t)
 	server := hdfsServer.Get(t)
 	private := "hdfs://" + server.Addr + server.NewDirectory(t) + "/private"
 	useHadoopConf(t, map[string]string{"fs.permissions.umask-mode": "077"})

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/freshet-cdc/freshet/internal/suite"
 )
 
 var errInjected = errors.New("injected")
@@ -37,7 +39,8 @@ func history() []stage {
 func atEachCall(t *testing.T, trial func(w *world, stage, call int) bool) {
 	t.Parallel()
 	for i, s := range history()[:3] {
-		for call, reached := 1, true; reached; call++ {
+		for call := range suite.Calls(t.Name() + s.name) {
+			reached := false
 			passed := t.Run(fmt.Sprintf("%s, call %d", s.name, call), func(t *testing.T) {
 				w := newWorld(t)
 				for _, earlier := range history()[:i] {
@@ -49,7 +52,9 @@ func atEachCall(t *testing.T, trial func(w *world, stage, call int) bool) {
 					t.Fatal("the hook misses calls")
 				}
 			})
-			reached = reached && passed
+			if !reached || !passed {
+				break
+			}
 		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/freshet-cdc/freshet/internal/audit"
 	"github.com/freshet-cdc/freshet/internal/config"
+	"github.com/freshet-cdc/freshet/internal/suite"
 	"github.com/freshet-cdc/freshet/pkg/internal/change"
 	"github.com/freshet-cdc/freshet/pkg/internal/lake"
 	"github.com/freshet-cdc/freshet/pkg/internal/store"
@@ -82,7 +83,7 @@ func TestLaterRunsCostWhatThoseOfTheFirstDayDid(t *testing.T) {
 	const runsPerHour = 12
 	// The whole month takes minutes.
 	days := 4
-	if os.Getenv("FRESHET_ALL") != "" {
+	if suite.Full() {
 		days = 30
 	}
 	files := audit.Lake{Dir: t.TempDir(), Source: "erp"}

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"testing"
 	"time"
+
+	"github.com/freshet-cdc/freshet/internal/suite"
 )
 
 func TestEachFinishedFolderIsTakenOnce(t *testing.T) {
@@ -82,7 +84,7 @@ func TestStartLeavesOutEarlierRunsUntilItIsMoved(t *testing.T) {
 
 func TestYearsOfFoldersCostAnIdleRunLittle(t *testing.T) {
 	s, folders := newSite(t, ""), 3100
-	if os.Getenv("FRESHET_ALL") != "" {
+	if suite.Full() {
 		folders = 5 * 365 * 48
 	}
 	random := rand.New(rand.NewPCG(1, 1))

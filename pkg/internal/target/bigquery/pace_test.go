@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/freshet-cdc/freshet/internal/sample"
+	"github.com/freshet-cdc/freshet/internal/suite"
 	"github.com/freshet-cdc/freshet/pkg/internal/change"
 	"github.com/freshet-cdc/freshet/pkg/internal/target/targettest"
 )
@@ -48,7 +48,7 @@ func TestBusyTablesStayInsideTheQuotas(t *testing.T) {
 // The stand-in has one table's share of a project's quota.
 func TestADayOfOneAmongManyBusyTables(t *testing.T) {
 	tables, runs := 4000, 36
-	if sample.Full() {
+	if suite.Full() {
 		tables, runs = 500, 288
 	}
 	w, s := newWorld(t)

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/freshet-cdc/freshet/internal/sample"
+	"github.com/freshet-cdc/freshet/internal/suite"
 	"github.com/freshet-cdc/freshet/pkg/internal/change"
 	"github.com/freshet-cdc/freshet/pkg/internal/target"
 	"github.com/freshet-cdc/freshet/pkg/internal/target/clickhouse"
@@ -76,7 +76,7 @@ func TestOtherTables(t *testing.T) {
 	for name, newSubject := range ways() {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			if sample.Full() {
+			if suite.Full() {
 				conform(t, name, suiteOf(newSubject))
 			}
 			s := newSubject(t)

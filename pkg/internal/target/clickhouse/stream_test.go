@@ -10,7 +10,7 @@ import (
 	"testing"
 	"testing/iotest"
 
-	"github.com/freshet-cdc/freshet/internal/sample"
+	"github.com/freshet-cdc/freshet/internal/suite"
 	"github.com/freshet-cdc/freshet/pkg/internal/change"
 	"github.com/freshet-cdc/freshet/pkg/internal/target/targettest"
 )
@@ -54,7 +54,7 @@ func TestOnlyATableAsideIsStreamed(t *testing.T) {
 // At full size their keys outgrow the server's usual limit on a statement, a mutation's share, and a page of the ledger.
 func TestManyKeysInATableWithNoMarker(t *testing.T) {
 	rows := 2000
-	if sample.Full() {
+	if suite.Full() {
 		rows = 51_000
 	}
 	s, w := start(t, "bulk_size: 60000", "primary_key: id, value")

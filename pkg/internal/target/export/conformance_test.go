@@ -13,6 +13,7 @@ import (
 
 	"github.com/freshet-cdc/freshet/internal/config"
 	"github.com/freshet-cdc/freshet/internal/rig"
+	"github.com/freshet-cdc/freshet/internal/suite"
 	"github.com/freshet-cdc/freshet/pkg/internal/change"
 	"github.com/freshet-cdc/freshet/pkg/internal/lake"
 	"github.com/freshet-cdc/freshet/pkg/internal/store"
@@ -67,7 +68,7 @@ func must(t *testing.T, err error) {
 }
 
 func (f *folder) Target(w targettest.Wiring) target.Target {
-	if os.Getenv("FRESHET_ALL") != "" && strings.Contains(f.t.Name(), "each_call") {
+	if suite.Full() && strings.Contains(f.t.Name(), "each_call") {
 		f.takeStock()
 	}
 	x := export.New(export.Setup{

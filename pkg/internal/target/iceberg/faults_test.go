@@ -3,12 +3,12 @@ package iceberg_test
 import (
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
 
+	"github.com/freshet-cdc/freshet/internal/suite"
 	"github.com/freshet-cdc/freshet/pkg/internal/target"
 )
 
@@ -43,7 +43,8 @@ func stages() []stage {
 func atEachCall(t *testing.T, trial func(w *world, s stage, call int) bool) {
 	t.Parallel()
 	for _, s := range stages() {
-		for call, reached := 1, true; reached; call++ {
+		for call := range suite.Calls(t.Name() + s.name) {
+			reached := false
 			passed := t.Run(fmt.Sprintf("%s, call %d", s.name, call), func(t *testing.T) {
 				w := newWorld(t)
 				if w.keyless = s.keyless; !s.fresh {
@@ -56,7 +57,9 @@ func atEachCall(t *testing.T, trial func(w *world, s stage, call int) bool) {
 				}
 				w.load(s.tidy)
 			})
-			reached = reached && passed
+			if !reached || !passed {
+				break
+			}
 		}
 	}
 }
@@ -72,7 +75,7 @@ func (w *world) run(s stage, call int, dies bool, at hook) (reached bool, err er
 		read := strings.HasPrefix(name, "get ") || strings.HasPrefix(name, "read ") || strings.HasPrefix(name, "AWSGlue.Get")
 		turn.Lock()
 		defer turn.Unlock()
-		if read && calls < call && os.Getenv("FRESHET_ALL") == "" {
+		if read && calls < call && !suite.Full() {
 			return do()
 		}
 		switch calls++; {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/glue/types"
 
+	"github.com/freshet-cdc/freshet/internal/suite"
 	"github.com/freshet-cdc/freshet/pkg/internal/change"
 	"github.com/freshet-cdc/freshet/pkg/internal/lake"
 	"github.com/freshet-cdc/freshet/pkg/internal/store"
@@ -55,7 +56,7 @@ func (w *world) fails(text string) {
 
 // Batches are committed in another order than that of their _seq, among loads of all kinds and compactions.
 func TestRowsInAnyOrder(t *testing.T) {
-	for seed := range uint64(8) {
+	for seed := range suite.Short[uint64](4, 8) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
 			w, random := newWorld(t), rand.New(rand.NewPCG(seed, 0))

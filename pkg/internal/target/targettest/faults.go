@@ -4,11 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"os"
 	"slices"
 	"sync"
 	"testing"
 
+	"github.com/freshet-cdc/freshet/internal/suite"
 	"github.com/freshet-cdc/freshet/pkg/internal/change"
 )
 
@@ -17,8 +17,6 @@ const mostCalls = 400
 
 // errInjected is what a broken connection gives.
 func errInjected() error { return &net.OpError{Op: "read", Net: "tcp", Err: errors.New("injected")} }
-
-func everything() bool { return os.Getenv("FRESHET_ALL") != "" }
 
 // stage is a change to the lake that can be made again and again, so that its trials share a world.
 type stage struct {
@@ -81,7 +79,7 @@ func (s Suite) runFaults(t *testing.T) {
 	faults := map[string]fault{"a crash": crash, "a lost reply": lostReply, "a rival": rival, "a late statement": lateStatement}
 	for name, f := range faults {
 		for _, at := range stages() {
-			if everything() || slices.Contains(at.usual, name) {
+			if suite.Full() || slices.Contains(at.usual, name) {
 				s.run(t, name+" at each call of "+at.name, func(w *World) { w.atEachCall(at, f) })
 			}
 		}
@@ -95,13 +93,25 @@ func (w *World) atEachCall(at stage, f fault) {
 	}
 	first := w.Table("orders", schema, w.snapshot("1", "2")...)
 	w.Load()
-	for call, reached := 1, true; reached; call++ {
+	strike := func(call int) (reached bool) {
 		t := at.change(first)
-		if reached = f(t, call); !reached && call < 3 || call == mostCalls {
-			w.t.Fatalf("a load made %d calls that the suite saw", call-1)
-		}
+		reached = f(t, call)
 		w.CatchUp()
 		t.Want()
+		return reached
+	}
+	last := 0
+	for call := range suite.Calls(w.t.Name()) {
+		if call >= mostCalls {
+			w.t.Fatalf("a load made over %d calls", last)
+		} else if !strike(call) {
+			break
+		}
+		last = call
+	}
+	// A short load may end before the first call of a sample.
+	if last < 2 && !strike(2) {
+		w.t.Fatal("the suite misses a load's calls")
 	}
 }
 
@@ -115,7 +125,7 @@ func (w *World) disturb(nth int, dies bool, at hook) (reached bool) {
 		turn.Lock()
 		defer turn.Unlock()
 		// Reads make up most of the calls, and a fault at one differs little from one at the next write.
-		if c.reads && calls < nth && !everything() {
+		if c.reads && calls < nth && !suite.Full() {
 			return do()
 		}
 		switch calls++; {
@@ -171,7 +181,7 @@ func rival(t *Table, nth int) bool {
 func lateStatement(t *Table, nth int) bool {
 	w, reached := t.world, false
 	for _, during := range []bool{true, false} {
-		if !everything() && during != (nth%2 == 0) {
+		if !suite.Full() && during != (nth%2 == 0) {
 			continue
 		} else if reached {
 			t.churn()

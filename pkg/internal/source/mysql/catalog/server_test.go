@@ -10,12 +10,13 @@ import (
 	"time"
 
 	"github.com/freshet-cdc/freshet/internal/rig"
+	"github.com/freshet-cdc/freshet/internal/sample"
 	"github.com/freshet-cdc/freshet/pkg/internal/change"
 	"github.com/freshet-cdc/freshet/pkg/internal/source/mysql/catalog"
 )
 
 func TestAgainstServers(t *testing.T) {
-	for _, version := range rig.MySQLVersions() {
+	for _, version := range sample.MySQLVersions() {
 		t.Run(version, func(t *testing.T) {
 			t.Parallel()
 			m := rig.StartMySQL(t, rig.MySQLOptions{Version: version})

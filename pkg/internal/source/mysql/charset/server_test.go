@@ -12,11 +12,12 @@ import (
 	"unicode/utf8"
 
 	"github.com/freshet-cdc/freshet/internal/rig"
+	"github.com/freshet-cdc/freshet/internal/sample"
 	"github.com/freshet-cdc/freshet/pkg/internal/source/mysql/charset"
 )
 
 func TestEveryCharsetConvertsAsTheServerDoes(t *testing.T) {
-	for _, version := range rig.MySQLVersions() {
+	for _, version := range sample.MySQLVersions() {
 		t.Run(version, func(t *testing.T) {
 			t.Parallel()
 			server := rig.StartMySQL(t, rig.MySQLOptions{Version: version})

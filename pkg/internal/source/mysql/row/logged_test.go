@@ -8,7 +8,7 @@ import (
 	"github.com/go-mysql-org/go-mysql/replication"
 
 	"github.com/freshet-cdc/freshet/internal/rig"
-	"github.com/freshet-cdc/freshet/internal/sample"
+	"github.com/freshet-cdc/freshet/internal/suite"
 	"github.com/freshet-cdc/freshet/pkg/internal/change"
 	"github.com/freshet-cdc/freshet/pkg/internal/source/mysql/catalog"
 	"github.com/freshet-cdc/freshet/pkg/internal/source/mysql/row"
@@ -23,7 +23,7 @@ func eachServer(t *testing.T, test func(t *testing.T, s *source, version string)
 			get = newest.Get
 		case version == rig.MariaDB:
 			get = mariaDB.Get
-		case !sample.Full():
+		case !suite.Full():
 			continue
 		}
 		t.Run(version, func(t *testing.T) { test(t, newSource(t, get(t)), version) })

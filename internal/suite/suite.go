@@ -1,0 +1,39 @@
+// Package suite tells tests which of the three sizes is running: -short, the long one, or FRESHET_ALL=1.
+package suite
+
+import (
+	"hash/crc32"
+	"iter"
+	"os"
+	"testing"
+)
+
+// Full reports whether FRESHET_ALL=1 asks for every test's full size on every server.
+func Full() bool { return os.Getenv("FRESHET_ALL") == "1" }
+
+// Long leaves a test out under -short.
+func Long(tb testing.TB) {
+	tb.Helper()
+	if testing.Short() {
+		tb.Skip("make test-long runs this")
+	}
+}
+
+// Short chooses what a test takes under -short, and otherwise.
+func Short[V any](short, otherwise V) V {
+	if testing.Short() {
+		return short
+	}
+	return otherwise
+}
+
+// Calls counts, with no end, the calls at which a series of trials puts its fault. Under -short
+// that is every fifth, from a start that depends on the name, so that series strike different calls.
+func Calls(name string) iter.Seq[int] {
+	stride := Short(5, 1)
+	return func(yield func(int) bool) {
+		for call := 1 + int(crc32.ChecksumIEEE([]byte(name)))%stride; yield(call); {
+			call += stride
+		}
+	}
+}
