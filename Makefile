@@ -16,7 +16,7 @@ RACED_RUNS := ^TestModelOf
 OTHERS = $(filter-out $(RACED),$(patsubst github.com/freshet-cdc/freshet/%,./%,$(shell go list ./...)))
 
 # These start first, so that no core idles at the end.
-SLOW := ./pkg/internal/engine $(addprefix ./test/,mongodb deploy soak postgres cases conformance install machine lambda)
+SLOW := ./pkg/internal/engine $(addprefix ./test/,mongodb deploy soak postgres cases athena conformance install machine lambda)
 
 # Tests keep their servers' data in memory if there is room, since most of their waiting is for fsync.
 SCRATCH = $(shell findmnt -bno AVAIL,OPTIONS /dev/shm 2>/dev/null | tail -1 | awk '$$1 > 6e9 && !/noexec/ { print "TMPDIR=/dev/shm" }')

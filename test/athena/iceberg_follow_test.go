@@ -41,6 +41,7 @@ func TestIcebergChanges(t *testing.T) {
 }
 
 func TestIcebergSchemaChanges(t *testing.T) {
+	suite.Long(t)
 	p := newIcebergProject(t)
 	p.createPeople()
 	p.configure("on_ddl: evolve")

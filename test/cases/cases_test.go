@@ -16,7 +16,7 @@ import (
 type script struct {
 	name, path string
 	lines      []string
-	// versions is empty for all. A core case runs on all of them in the long suite.
+	// versions is empty for all. A core case runs on all of them even in the short suite.
 	versions   []string
 	core, slow bool
 }
@@ -53,6 +53,8 @@ func expand(s script, body string) (variants []script) {
 			s.versions = words[2:]
 		case words[1] == "core":
 			s.core = true
+		case words[1] == "wide":
+			s.core = !testing.Short()
 		case words[1] == "slow":
 			s.slow = true
 		}
@@ -60,8 +62,8 @@ func expand(s script, body string) (variants []script) {
 	return []script{s}
 }
 
-// runsOn has every case run on its first version with stock settings. The long
-// suite adds the core cases on the other versions, and with the full metadata of two.
+// runsOn has every case run on its first version with stock settings, and the core
+// cases on the others. The long suite also runs those with the full metadata of two.
 func (s script) runsOn(version string, fullMetadata bool) bool {
 	versions := rig.MySQLVersions()
 	if len(s.versions) > 0 {
@@ -74,10 +76,8 @@ func (s script) runsOn(version string, fullMetadata bool) bool {
 		return true
 	case s.slow:
 		return false
-	case testing.Short():
-		return !fullMetadata && version == versions[0]
 	case fullMetadata:
-		return s.core && (version == "8.4" || version == rig.MariaDB)
+		return s.core && !testing.Short() && (version == "8.4" || version == rig.MariaDB)
 	}
 	return s.core || version == versions[0]
 }

@@ -87,7 +87,7 @@ func (p *player) direct(verb, rest string, rows []string) {
 	words, equal := strings.Fields(rest), p.equal
 	p.equal = nil
 	switch verb {
-	case "on", "core", "slow":
+	case "on", "core", "wide", "slow":
 	case "config":
 		p.settings = rest
 	case "session":

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/freshet-cdc/freshet/internal/rig"
+	"github.com/freshet-cdc/freshet/internal/suite"
 	"github.com/freshet-cdc/freshet/pkg/admin"
 	"github.com/freshet-cdc/freshet/test/internal/drive"
 )
@@ -21,6 +22,7 @@ const (
 )
 
 func TestDeployedPipeline(t *testing.T) {
+	suite.Long(t)
 	p := startPipeline(t)
 	t.Log("deployed")
 	p.doctor()
@@ -48,6 +50,7 @@ func TestDeployedPipeline(t *testing.T) {
 	p.verifyAndRepair()
 	t.Log("a difference is repaired")
 	changes := stopWriting()
+	trino := rig.StartTrino(t, p.aws.AWS)
 	p.wantEnd(frozen, rig.ErrLambdaTimeout)
 
 	p.catchUp()
@@ -63,7 +66,7 @@ func TestDeployedPipeline(t *testing.T) {
 	p.loseAndRepairAFile(lake)
 	t.Log("the lake is compacted")
 	p.wantEqual(p.download())
-	t.Run("views", p.wantViews)
+	p.wantViews(trino)
 	p.wantNoSecret(lake)
 	p.wantLeastPrivilege()
 }

@@ -3,11 +3,9 @@ package deploy
 import (
 	"fmt"
 	"slices"
-	"testing"
 
 	"github.com/freshet-cdc/freshet/internal/audit"
 	"github.com/freshet-cdc/freshet/internal/rig"
-	"github.com/freshet-cdc/freshet/internal/suite"
 	"github.com/freshet-cdc/freshet/test/internal/access"
 	"github.com/freshet-cdc/freshet/test/internal/drive"
 )
@@ -46,9 +44,7 @@ func (p *pipeline) wantEachOnce(lake audit.Lake, changes []string) {
 }
 
 // wantViews has Trino, in Athena's place, read each table's current state through Glue.
-func (p *pipeline) wantViews(t *testing.T) {
-	suite.Long(t)
-	trino := rig.StartTrino(t, p.aws.AWS)
+func (p *pipeline) wantViews(trino *rig.Trino) {
 	for _, view := range []struct{ table, inMySQL, inTrino string }{
 		{"accounts", "*", "id, mark"},
 		{"orders", "id, total, note, CAST(placed AS DATETIME(3)), status", "id, total, note, placed, status"},
@@ -56,10 +52,10 @@ func (p *pipeline) wantViews(t *testing.T) {
 		{"refunds", "*", "id, total"},
 		{"images", "id, upper(sha2(body, 256))", "id, to_hex(sha256(body))"},
 	} {
-		want := p.server.Query(t, "SELECT "+view.inMySQL+" FROM shop."+view.table+" ORDER BY id").String()
-		got := trino.Query(t, "SELECT "+view.inTrino+" FROM ods.erp_shop__"+view.table+"_current ORDER BY id").String()
+		want := p.server.Query(p.t, "SELECT "+view.inMySQL+" FROM shop."+view.table+" ORDER BY id").String()
+		got := trino.Query(p.t, "SELECT "+view.inTrino+" FROM ods.erp_shop__"+view.table+"_current ORDER BY id").String()
 		if got != want {
-			t.Errorf("the view of %s has\n%.500s\nand the source\n%.500s", view.table, got, want)
+			p.t.Errorf("the view of %s has\n%.500s\nand the source\n%.500s", view.table, got, want)
 		}
 	}
 }
