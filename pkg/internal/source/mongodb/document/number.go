@@ -106,13 +106,16 @@ func appendExact(dst []byte, v Value) []byte {
 		dst = strconv.AppendFloat(dst, number, 'f', mostPlaces, 64)
 	} else {
 		digits, exponent, _ := decimalOf(v).BigInt() // It fails only for the unreal.
-		switch digits.Sign() {
-		case 0:
+		negative := digits.Sign() < 0
+		text := digits.Abs(digits).Append(nil, 10)
+		// The bits have room for more digits than a decimal has, and IEEE 754 makes those values zero.
+		const mostDigits = 34
+		if digits.Sign() == 0 || len(text) > mostDigits {
 			return append(dst, '0')
-		case -1:
+		} else if negative {
 			dst = append(dst, '-')
 		}
-		dst = appendScaled(dst, digits.Abs(digits).Append(nil, 10), -exponent)
+		dst = appendScaled(dst, text, -exponent)
 	}
 	if bytes.IndexByte(dst[start:], '.') < 0 {
 		return dst

@@ -121,7 +121,8 @@ func FuzzParse(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var m pgoutput.Message
-		if err := m.Parse(data); err != nil || m.Kind == pgoutput.Origin || m.Kind == pgoutput.Type {
+		// Oversized is Freshet's own kind, which the library lacks.
+		if err := m.Parse(data); err != nil || m.Kind == pgoutput.Origin || m.Kind == pgoutput.Type || m.Kind == pgoutput.Oversized {
 			return
 		}
 		// The library's time overflows where no server's would.
