@@ -12,7 +12,6 @@ import (
 	"github.com/BurntSushi/toml"
 
 	"github.com/freshet-cdc/freshet/internal/rig"
-	"github.com/freshet-cdc/freshet/internal/suite"
 )
 
 func TestAppRefusesInOneLine(t *testing.T) {
@@ -37,7 +36,6 @@ func TestAppRefusesInOneLine(t *testing.T) {
 
 // This builds the real functions. No SAM CLI takes part.
 func TestSAMConfigNamesWhatMakeSynthWrites(t *testing.T) {
-	suite.Long(t)
 	out := t.TempDir()
 	if text, err := exec.Command("make", "-C", "..", "synth", "OUT="+out).CombinedOutput(); err != nil {
 		t.Fatalf("make synth: %v\n%s", err, text)

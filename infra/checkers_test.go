@@ -12,7 +12,6 @@ import (
 	"github.com/cdklabs/cdk-nag-go/cdknag/v2"
 
 	"github.com/freshet-cdc/freshet/internal/rig"
-	"github.com/freshet-cdc/freshet/internal/suite"
 )
 
 func checked(t *testing.T) map[string]string {
@@ -52,7 +51,6 @@ func TestCdkNagFindsNothingUnexplained(t *testing.T) {
 }
 
 func TestCfnLintFindsNothing(t *testing.T) {
-	suite.Long(t)
 	bin, err := rig.ToolCfnLint.Install()
 	must(t, err)
 	// W3005 is the DependsOn that the CDK adds beside a reference. The package's own cfn-lint script does not start.

@@ -14,7 +14,6 @@ import (
 	"github.com/freshet-cdc/freshet/internal/compile"
 	"github.com/freshet-cdc/freshet/internal/config"
 	"github.com/freshet-cdc/freshet/internal/deployed"
-	"github.com/freshet-cdc/freshet/internal/suite"
 )
 
 func pemOf(kind, content string) string {
@@ -82,7 +81,6 @@ func TestOnlyAChangeChangesTheTemplate(t *testing.T) {
 
 // The other module has no go.sum, and its copy of Freshet is at another path.
 func TestAnotherModuleBuildsTheSameBytes(t *testing.T) {
-	suite.Long(t)
 	own, other, copied := filepath.Join(t.TempDir(), "bootstrap"), filepath.Join(t.TempDir(), "bootstrap"), t.TempDir()
 	for _, name := range []string{"functions", "internal", "pkg"} {
 		must(t, os.CopyFS(filepath.Join(copied, name), os.DirFS(filepath.Join("..", name))))

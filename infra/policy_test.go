@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"github.com/freshet-cdc/freshet/internal/deployed"
-	"github.com/freshet-cdc/freshet/internal/suite"
 )
 
 const fullKey = "arn:aws-cn:kms:cn-north-1:123456789012:key/1234abcd-12ab-34cd-56ef-1234567890ab"
@@ -191,7 +190,6 @@ func TestMaintainReachesEverySourceAndTargetButNoDatabase(t *testing.T) {
 
 // The role of maintain is the one that grows with the config.
 func TestTheMostPartsFitOneRole(t *testing.T) {
-	suite.Long(t)
 	bucket := strings.Repeat("b", 63)
 	for _, sources := range []int{1, mostParts - 1} {
 		text := "lake: s3://" + bucket + "/" + strings.Repeat("p", 60) + "\naws: {existing_bucket: true, kms_key: '" + fullKey + "'}\nsources:\n"

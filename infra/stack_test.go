@@ -13,7 +13,6 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsiam"
 
 	"github.com/freshet-cdc/freshet/internal/deployed"
-	"github.com/freshet-cdc/freshet/internal/suite"
 )
 
 func full(t *testing.T) template { return synth(t, read(t, "testdata/full.yaml")) }
@@ -182,7 +181,6 @@ func TestAThousandTablesDoNotGrowTheTemplate(t *testing.T) {
 }
 
 func TestTheMostSourcesFitCloudFormation(t *testing.T) {
-	suite.Long(t)
 	sources := func(n int) string {
 		text := "lake: s3://acme-lake/ods\nsources:\n"
 		for i := range n {

@@ -11,14 +11,6 @@ import (
 // Full reports whether FRESHET_ALL=1 asks for every test's full size on every server.
 func Full() bool { return os.Getenv("FRESHET_ALL") == "1" }
 
-// Long leaves a test out under -short.
-func Long(tb testing.TB) {
-	tb.Helper()
-	if testing.Short() {
-		tb.Skip("make test-long runs this")
-	}
-}
-
 // Short chooses what a test takes under -short, and otherwise.
 func Short[V any](short, otherwise V) V {
 	if testing.Short() {

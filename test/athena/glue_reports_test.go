@@ -4,12 +4,10 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/freshet-cdc/freshet/internal/suite"
 	"github.com/freshet-cdc/freshet/test/internal/drive"
 )
 
 func TestGlueHasTheHistoryAndTheQualityTables(t *testing.T) {
-	suite.Long(t)
 	p := newGlueProject(t)
 	p.CreateOrders(10)
 	config := p.Config(p.lake(), p.Server.Addr(), "table_options: {orders: {checks: {size: {min: 11}}}}") + "targets: {" + p.athena() + "}\n"

@@ -4,7 +4,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/freshet-cdc/freshet/internal/suite"
 	"github.com/freshet-cdc/freshet/test/internal/drive"
 )
 
@@ -41,7 +40,6 @@ func TestIcebergChanges(t *testing.T) {
 }
 
 func TestIcebergSchemaChanges(t *testing.T) {
-	suite.Long(t)
 	p := newIcebergProject(t)
 	p.createPeople()
 	p.configure("on_ddl: evolve")
@@ -60,7 +58,6 @@ func TestIcebergSchemaChanges(t *testing.T) {
 }
 
 func TestIcebergRefillAndRepair(t *testing.T) {
-	suite.Long(t)
 	p := newIcebergProject(t)
 	p.createPeople()
 	p.configure()
@@ -74,7 +71,6 @@ func TestIcebergRefillAndRepair(t *testing.T) {
 }
 
 func TestIcebergRepairOfLostFiles(t *testing.T) {
-	suite.Long(t)
 	p := newIcebergProject(t)
 	p.createPeople()
 	p.configure()
@@ -97,7 +93,6 @@ func TestIcebergRepairOfLostFiles(t *testing.T) {
 }
 
 func TestIcebergAddedAfterCompaction(t *testing.T) {
-	suite.Long(t)
 	p := newIcebergProject(t)
 	p.createPeople()
 	p.Exec("CREATE TABLE notes (body VARCHAR(9))", "INSERT INTO notes VALUES ('a'), ('a')")
@@ -114,7 +109,6 @@ func TestIcebergAddedAfterCompaction(t *testing.T) {
 }
 
 func TestIcebergEraseAndPurge(t *testing.T) {
-	suite.Long(t)
 	p := newIcebergProject(t)
 	p.createPeople()
 	p.configure()
@@ -140,7 +134,6 @@ func TestIcebergEraseAndPurge(t *testing.T) {
 }
 
 func TestIcebergAnotherEngineWrites(t *testing.T) {
-	suite.Long(t)
 	p := newIcebergProject(t)
 	p.createPeople()
 	p.configure()

@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	"github.com/freshet-cdc/freshet/internal/rig"
-	"github.com/freshet-cdc/freshet/internal/suite"
 	"github.com/freshet-cdc/freshet/test/internal/drive"
 )
 
@@ -72,7 +71,6 @@ func TestIcebergEveryType(t *testing.T) {
 }
 
 func TestIcebergEveryTypeOfKey(t *testing.T) {
-	suite.Long(t)
 	p := newIcebergProject(t)
 	var options, updates, counts, want []string
 	for i, c := range icebergTypes() {

@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"github.com/freshet-cdc/freshet/internal/rig"
-	"github.com/freshet-cdc/freshet/internal/suite"
 	"github.com/freshet-cdc/freshet/test/internal/drive"
 	"github.com/freshet-cdc/freshet/test/internal/writes"
 )
@@ -66,10 +65,7 @@ func each(t *testing.T, test func(*pipeline)) {
 		{"MySQL", func(t *testing.T) database { return newMySQL(t, mysql.Get(t)) }},
 		{"PostgreSQL", newPostgres},
 		{"MongoDB", func(t *testing.T) database { return newMongoDB(t, false) }},
-		{"MongoDB in columns", func(t *testing.T) database {
-			suite.Long(t)
-			return newMongoDB(t, true)
-		}},
+		{"MongoDB in columns", func(t *testing.T) database { return newMongoDB(t, true) }},
 	} {
 		t.Run(kind.name, func(t *testing.T) { test(newPipeline(t, kind.open(t))) })
 	}

@@ -10,7 +10,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"
 
 	"github.com/freshet-cdc/freshet/internal/rig"
-	"github.com/freshet-cdc/freshet/internal/suite"
 	"github.com/freshet-cdc/freshet/test/internal/access"
 	"github.com/freshet-cdc/freshet/test/internal/drive"
 )
@@ -24,7 +23,6 @@ func byChance(call access.Call) bool {
 
 // The function has its password in a vault and its ledger in DynamoDB. The command has neither.
 func TestRequestsFollowTheTablesThatChanged(t *testing.T) {
-	suite.Long(t)
 	// Beside an upload and a copy for each table, a busy run writes a manifest and the tables' totals.
 	const idle, busy, eachTable, tables = 10, 17, 2, 6
 	each(t, func(p *pipeline) {

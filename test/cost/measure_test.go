@@ -13,7 +13,6 @@ import (
 
 	"github.com/freshet-cdc/freshet/internal/cost"
 	"github.com/freshet-cdc/freshet/internal/rig"
-	"github.com/freshet-cdc/freshet/internal/suite"
 	"github.com/freshet-cdc/freshet/test/internal/drive"
 )
 
@@ -70,7 +69,6 @@ func fit(two, four []samples) map[string]cost.Profile {
 
 // The sizes here are not those that the profiles were fitted at, so this also shows that they extend.
 func TestFunctionsSendWhatTheEstimateCounts(t *testing.T) {
-	suite.Long(t)
 	const tables, commits = 5, 2
 	profiles, err := cost.Measured()
 	drive.Must(t, err)

@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"github.com/freshet-cdc/freshet/internal/rig"
-	"github.com/freshet-cdc/freshet/internal/suite"
 	"github.com/freshet-cdc/freshet/pkg/admin"
 	"github.com/freshet-cdc/freshet/test/internal/drive"
 )
@@ -22,7 +21,6 @@ const (
 )
 
 func TestDeployedPipeline(t *testing.T) {
-	suite.Long(t)
 	p := startPipeline(t)
 	t.Log("deployed")
 	p.doctor()

@@ -6,13 +6,11 @@ import (
 	"testing"
 
 	"github.com/freshet-cdc/freshet/internal/rig"
-	"github.com/freshet-cdc/freshet/internal/suite"
 	"github.com/freshet-cdc/freshet/test/internal/drive"
 )
 
 // Hadoop's own client brings the config and takes the results.
 func TestConfigLakeAndExportsOnHDFS(t *testing.T) {
-	suite.Long(t)
 	p := onMySQL(t)
 	shared := rig.SharedHDFS()
 	defer shared.Close()

@@ -9,7 +9,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/freshet-cdc/freshet/internal/rig"
-	"github.com/freshet-cdc/freshet/internal/suite"
 	"github.com/freshet-cdc/freshet/test/internal/drive"
 )
 
@@ -56,7 +55,6 @@ func TestOnS3(t *testing.T) {
 }
 
 func TestOnHDFS(t *testing.T) {
-	suite.Long(t)
 	p, shared := onMySQL(t), rig.SharedHDFS()
 	defer shared.Close()
 	server := shared.Get(t)

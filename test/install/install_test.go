@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/freshet-cdc/freshet/internal/rig"
-	"github.com/freshet-cdc/freshet/internal/suite"
 	"github.com/freshet-cdc/freshet/test/internal/drive"
 )
 
@@ -35,7 +34,6 @@ func zipName(function string) string {
 }
 
 func TestEachWayOfInstalling(t *testing.T) {
-	suite.Long(t)
 	r := publish(t)
 	r.run(t, r.repository, "make", "dist", "PLATFORMS="+runtime.GOOS+"/"+runtime.GOARCH+" linux/"+runtime.GOARCH)
 	dist := filepath.Join(r.repository, "dist")

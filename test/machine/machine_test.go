@@ -14,7 +14,6 @@ import (
 
 	"github.com/freshet-cdc/freshet/internal/machine"
 	"github.com/freshet-cdc/freshet/internal/rig"
-	"github.com/freshet-cdc/freshet/internal/suite"
 	"github.com/freshet-cdc/freshet/test/internal/drive"
 )
 
@@ -164,7 +163,6 @@ func TestFailuresSpoilNoOtherTableOrSource(t *testing.T) {
 
 // At this speed the orders take over 20 seconds, and an invocation reads for about 4.
 func TestARangeOutlastsItsInvocation(t *testing.T) {
-	suite.Long(t)
 	s := newStack(t, 8*time.Second, 30000, "erp")
 	s.upload(s.config(1000000))
 	s.Env = append(s.Env, s.aws.Env()...)

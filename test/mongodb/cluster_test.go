@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"github.com/freshet-cdc/freshet/internal/rig"
-	"github.com/freshet-cdc/freshet/internal/suite"
 	"github.com/freshet-cdc/freshet/test/internal/drive"
 )
 
@@ -106,7 +105,6 @@ func TestEachNewShardKeyBeginsAVersion(t *testing.T) {
 }
 
 func TestResharding(t *testing.T) {
-	suite.Long(t)
 	newest.versions(t, func(t *testing.T, version string) {
 		p := newProject(t, rig.StartMongoDB(t, rig.MongoDBOptions{Version: version, Sharded: true}))
 		p.configure("on_ddl: evolve")

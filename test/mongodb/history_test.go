@@ -15,7 +15,6 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
 	"github.com/freshet-cdc/freshet/internal/rig"
-	"github.com/freshet-cdc/freshet/internal/suite"
 	"github.com/freshet-cdc/freshet/test/internal/drive"
 )
 
@@ -90,10 +89,7 @@ func TestQuietCollectionAndARollingOplog(t *testing.T) {
 		}
 	}
 	t.Run("replica set", func(t *testing.T) { core.versions(t, test(false)) })
-	t.Run("cluster", func(t *testing.T) {
-		suite.Long(t)
-		newest.versions(t, test(true))
-	})
+	t.Run("cluster", func(t *testing.T) { newest.versions(t, test(true)) })
 }
 
 func TestIdleRunsMoveThePosition(t *testing.T) {

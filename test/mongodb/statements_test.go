@@ -4,7 +4,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/freshet-cdc/freshet/internal/suite"
 	"github.com/freshet-cdc/freshet/test/internal/drive"
 )
 
@@ -36,10 +35,7 @@ func TestDropRenameAndInvalidate(t *testing.T) {
 			drive.Equal(p.t, "collections", len(p.Lake.Status(p.t).Tables), 1)
 		}
 		t.Run(name, func(t *testing.T) { core.onReplicaSet(t, test) })
-		t.Run(name+" of a cluster", func(t *testing.T) {
-			suite.Long(t)
-			newest.onCluster(t, test)
-		})
+		t.Run(name+" of a cluster", func(t *testing.T) { newest.onCluster(t, test) })
 	}
 }
 

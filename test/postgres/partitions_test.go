@@ -3,7 +3,6 @@ package postgres_test
 import (
 	"testing"
 
-	"github.com/freshet-cdc/freshet/internal/suite"
 	"github.com/freshet-cdc/freshet/test/internal/drive"
 )
 
@@ -12,7 +11,6 @@ CREATE TABLE high PARTITION OF t FOR VALUES FROM (10) TO (20);
 INSERT INTO t VALUES (1, 10, 'a'), (2, 20, 'b'), (11, 30, 'c')`
 
 func TestPartitions(t *testing.T) {
-	suite.Long(t)
 	const (
 		create = "CREATE TABLE next PARTITION OF t FOR VALUES FROM (20) TO (30); "
 		loose  = "CREATE TABLE next (b text, id int PRIMARY KEY, a int); "

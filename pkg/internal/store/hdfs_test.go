@@ -14,7 +14,6 @@ import (
 	"testing"
 
 	"github.com/freshet-cdc/freshet/internal/rig"
-	"github.com/freshet-cdc/freshet/internal/suite"
 )
 
 // useHadoopConf keeps this machine's own Hadoop settings out of a test.
@@ -35,7 +34,6 @@ func newHDFSLake(t *testing.T) string {
 		t.Cleanup(func() { must(t, s.files.RemoveAll(s.root.Path)) })
 		return location
 	}
-	suite.Long(t)
 	useHadoopConf(t, nil)
 	server := hdfsServer.Get(t)
 	return "hdfs://" + server.Addr + server.NewDirectory(t) + "/new/lake"
@@ -118,7 +116,6 @@ func deadAddress(t *testing.T) string {
 }
 
 func TestWaysToNameACluster(t *testing.T) {
-	suite.Long(t)
 	server := hdfsServer.Get(t)
 	dir := server.NewDirectory(t)
 	useHadoopConf(t, map[string]string{
@@ -137,7 +134,6 @@ func TestWaysToNameACluster(t *testing.T) {
 }
 
 func TestHDFSNamesWhatIsWrong(t *testing.T) {
-	suite.Long(t)
 	server := hdfsServer.Get(t)
 	private := "hdfs://" + server.Addr + server.NewDirectory(t) + "/private"
 	useHadoopConf(t, map[string]string{"fs.permissions.umask-mode": "077"})

@@ -83,7 +83,6 @@ func TestStartLeavesOutEarlierRunsUntilItIsMoved(t *testing.T) {
 }
 
 func TestYearsOfFoldersCostAnIdleRunLittle(t *testing.T) {
-	suite.Long(t)
 	s, folders := newSite(t, ""), 3100
 	if suite.Full() {
 		folders = 5 * 365 * 48

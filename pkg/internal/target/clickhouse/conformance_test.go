@@ -72,7 +72,6 @@ func conform(t *testing.T, way string, suite targettest.Suite) {
 
 // At full size each way also runs the whole conformance suite.
 func TestOtherTables(t *testing.T) {
-	suite.Long(t)
 	t.Parallel()
 	for name, newSubject := range ways() {
 		t.Run(name, func(t *testing.T) {
