@@ -56,7 +56,7 @@ func newAWS(patch string, env ...string) (*AWS, error) {
 	}
 	portFile := a.scratch.path("port")
 	cmd := exec.Command(filepath.Join(bin, "python"), "-I", "-c", motoGlue+patch+motoServer, portFile)
-	cmd.Env = slices.Concat(isolatedAWSEnv(), []string{"TMPDIR=" + a.scratch.dir}, env)
+	cmd.Env = slices.Concat(isolatedAWSEnv(), []string{"TMPDIR=" + a.scratch.dir, "MOTO_DISABLE_GLOBAL_CORS=true"}, env)
 	a.process, err = serve(cmd, a.scratch.path("log"), syscall.SIGKILL, func() error {
 		port, err := os.ReadFile(portFile)
 		a.Endpoint = fmt.Sprintf("http://%s:%s", loopback, port)

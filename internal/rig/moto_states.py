@@ -1,6 +1,7 @@
 """Has moto execute state machines. It runs before moto_server.py, in the same interpreter."""
 
 import copy
+import functools
 import os
 
 import boto3
@@ -10,10 +11,12 @@ from moto.core.config import default_user_config
 from moto.stepfunctions import models as stored
 from moto.stepfunctions.parser.asl.component.common.error_name.custom_error_name import CustomErrorName
 from moto.stepfunctions.parser.asl.component.common.error_name.failure_event import FailureEvent
+from moto.stepfunctions.parser.asl.component.common.path import result_path
 from moto.stepfunctions.parser.asl.component.state.exec.execute_state import ExecutionState
 from moto.stepfunctions.parser.asl.component.state.exec.state_task import lambda_eval_utils
 from moto.stepfunctions.parser.asl.component.state.exec.state_task.state_task_lambda import StateTaskLambda
 from moto.stepfunctions.parser.asl.eval.environment import Environment
+from moto.stepfunctions.parser.asl.utils import json_path
 from moto.stepfunctions.parser.models import stepfunctions_parser_backends
 
 
@@ -62,6 +65,13 @@ def count_retries_by_visit() -> None:
     setattr(ExecutionState, "_eval_state", eval_state)
 
 
+def parse_paths_once() -> None:
+    """Each parse of a JSONPath would generate the parser's tables again."""
+    for module in json_path, result_path:
+        setattr(module, "parse", functools.cache(module.parse))
+
+
 execute_machines()
+parse_paths_once()
 invoke_through(os.environ["FRESHET_RIG_ROUTER"])
 count_retries_by_visit()
