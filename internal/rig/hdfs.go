@@ -99,7 +99,7 @@ func (h *HDFS) start(port int) error {
 
 func (h *HDFS) java(class string, args ...string) *exec.Cmd {
 	classPath := h.scratch.path("conf") + ":" + filepath.Join(h.bin, "..", "pyspark", "jars", "*")
-	options := []string{"-Xmx256m", "-XX:TieredStopAtLevel=1", "-Djava.io.tmpdir=" + h.scratch.dir, "-cp", classPath, "org.apache.hadoop." + class}
+	options := []string{"-Xmx256m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xverify:none", "-Djava.io.tmpdir=" + h.scratch.dir, "-cp", classPath, "org.apache.hadoop." + class}
 	cmd := exec.Command(filepath.Join(h.bin, "java"), append(options, args...)...)
 	cmd.Dir, cmd.Env = h.scratch.dir, []string{"PATH=" + os.Getenv("PATH"), "HADOOP_USER_NAME=hdfs"}
 	return cmd

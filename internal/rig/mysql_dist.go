@@ -128,6 +128,11 @@ func (d mysqlDist) quickFlags() []string {
 		"--innodb-doublewrite=0",
 		"--innodb-use-native-aio=0", // the kernel has only enough contexts for a few servers
 		"--performance-schema=OFF",
+		// Threads that spin or hand each commit on are a third of a server's work on few cores.
+		"--loose-innodb-log-writer-threads=OFF",
+		"--loose-innodb-log-spin-cpu-pct-hwm=0",
+		"--innodb-spin-wait-delay=0",
+		"--innodb-log-buffer-size=4M",
 	}
 	return append(flags, d.smallRedoFlag())
 }

@@ -33,6 +33,10 @@ node.internal-address=%[2]s
 node.external-address=%[2]s
 tracing.enabled=false
 web-ui.enabled=false
+task.concurrency=1
+task.max-worker-threads=2
+query.max-hash-partition-count=1
+query.min-hash-partition-count=1
 `
 
 // moto ignores segments, so with several Trino would get each partition several times.
@@ -108,7 +112,8 @@ func (t *Trino) start(java, home string, port int) (err error) {
 		return err
 	}
 	// Most of a short life goes on loading classes, so the JVM neither verifies nor optimises them.
-	cmd := exec.Command(java, "-Xms512M", "-Xmx1G", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1",
+	// At that tier its room for compiled code is by default so small that it compiles the same methods again.
+	cmd := exec.Command(java, "-Xms1G", "-Xmx1G", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:ReservedCodeCacheSize=256M", "-XX:-UseCodeCacheFlushing", "-Xmn400M",
 		"-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote", "-Duser.timezone=UTC", "-Dfile.encoding=UTF-8",
 		"-Djava.io.tmpdir="+t.scratch.dir, "-Dconfig="+config, "-cp", filepath.Join(home, "lib", "*"), "io.trino.server.TrinoServer")
 	cmd.Dir, cmd.Env, t.url = t.scratch.dir, isolatedAWSEnv(), "http://"+loopbackAddr(port)
