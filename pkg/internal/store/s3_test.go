@@ -231,7 +231,12 @@ func TestS3UnfinishedUploadLeavesNoPartsAndNoGoroutine(t *testing.T) {
 	wantFailure(t, startWriting(t, f.store, "failed", noise(partSize+1)).Finish(), f.store.url("failed"), "AccessDenied")
 
 	stuck := make(chan struct{})
-	f.on("part", func(_ http.ResponseWriter, r *http.Request, _ http.Handler) {
+	f.set(func(w http.ResponseWriter, r *http.Request, moto http.Handler) {
+		// A part of the failed upload may still be on its way.
+		if operation(r) != "part" || !strings.HasSuffix(r.URL.Path, "/aborted") {
+			pass(w, r, moto)
+			return
+		}
 		close(stuck)
 		<-r.Context().Done()
 	})

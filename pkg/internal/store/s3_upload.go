@@ -198,7 +198,8 @@ func (u *s3Upload) fail(err error) error {
 }
 
 // end stops the senders and drops any parts, which are billed until then. If
-// that fails, they are left to the bucket's lifecycle rule.
+// that fails, they are left to the bucket's lifecycle rule, as is an upload
+// that was still being begun, and so has no part.
 func (u *s3Upload) end(reason error) {
 	u.ended = reason
 	u.cancel(nil)
