@@ -31,17 +31,23 @@ func Compile(path, pkg string, flags ...string) error {
 }
 
 // Build returns the path of the package's binary, which stays the same for the whole test process.
-// Test processes share the work: go links nothing if the cache has the binary of these very sources.
+// The packages of one go test share one build, and go links nothing if the cache has the binary of these very sources.
 func Build(tb testing.TB, pkg string, flags ...string) string {
 	tb.Helper()
 	self, err := os.Executable()
 	check(tb, err)
-	// go test removes the test binary's directory afterwards, however the test ends.
-	name := fmt.Sprintf("build-%d-%s", os.Getpid(), fingerprint(append([]string{pkg}, flags...)))
-	dir := filepath.Join(filepath.Dir(self), name)
+	// Each process looks at the sources itself, once.
+	own := filepath.Join(filepath.Dir(self), fmt.Sprint("build-", os.Getpid()))
+	check(tb, fillOnce(own, func(string) error { return errors.Join(dependOnSources(), os.Mkdir(own, 0o755)) }))
+	// All packages of one go test are under a directory that it removes afterwards, however they end.
+	home := filepath.Dir(filepath.Dir(self))
+	if !strings.HasPrefix(filepath.Base(home), "go-build") {
+		home = own
+	}
+	dir := filepath.Join(home, "build-"+fingerprint(append([]string{pkg}, flags...)))
 	binary := filepath.Join(dir, filepath.Base(pkg))
 	check(tb, fillOnce(dir, func(string) error {
-		if err := errors.Join(dependOnSources(), os.Mkdir(dir, 0o755)); err != nil {
+		if err := os.Mkdir(dir, 0o755); err != nil {
 			return err
 		}
 		return compileShared(binary, pkg, flags)

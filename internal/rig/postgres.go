@@ -51,7 +51,7 @@ func NewPostgres(options PostgresOptions) (*Postgres, error) {
 	p := &Postgres{bin: bin, settings: []string{"wal_level=logical", "max_replication_slots=200", "max_wal_senders=50", "max_connections=200"}}
 	p.Version, _ = strconv.Atoi(version) // It was installed.
 	if !options.Stock {
-		p.settings = append(p.settings, "fsync=off", "full_page_writes=off", "shared_buffers=32MB", "jit=off")
+		p.settings = append(p.settings, "fsync=off", "full_page_writes=off", "shared_buffers=32MB", "jit=off", "autovacuum_naptime=1h")
 	}
 	p.settings = append(p.settings, options.Settings...)
 	if err := p.launch(p.initialise); err != nil {

@@ -46,7 +46,7 @@ func Bare(t *testing.T) *Project {
 		"PATH=" + filepath.Dir(p.binary) + string(os.PathListSeparator) + os.Getenv("PATH"),
 		"HOME=" + p.Dir, "TMPDIR=" + p.Dir, "TERM=xterm", "ERP_PASSWORD=" + rig.MySQLPassword,
 		"AWS_ACCESS_KEY_ID=test", "AWS_SECRET_ACCESS_KEY=test", "AWS_REGION=us-east-1",
-		"AWS_EC2_METADATA_DISABLED=true", "SNOWFLAKE_DISABLE_PLATFORM_DETECTION=true",
+		"AWS_EC2_METADATA_DISABLED=true", "SNOWFLAKE_DISABLE_PLATFORM_DETECTION=true", lazyCollector,
 	}
 	t.Cleanup(func() { NoPasswordIn(t, p.Dir) })
 	return p
