@@ -58,8 +58,10 @@ func newWorld(t *testing.T) *world {
 	t.Helper()
 	s, err := store.Open(t.Context(), t.TempDir())
 	must(t, err)
+	cfg := moto.Get(t).Config()
+	cfg.HTTPClient = hook(direct)
 	return &world{
-		t: t, store: s, lake: lake.New(s, "erp"), location: "s3://lake", client: sdk.NewFromConfig(moto.Get(t).Config()),
+		t: t, store: s, lake: lake.New(s, "erp"), location: "s3://lake", client: sdk.NewFromConfig(cfg),
 		config: config.Target{ID: "athena", Database: strings.ToLower(rand.Text())},
 	}
 }
@@ -148,7 +150,7 @@ func (s hookedStore) Lease(context.Context, string) (store.Lease, error) { retur
 
 func (hookedStore) Release(context.Context) error { return nil }
 
-// Do names a call by its operation and its request's body.
+// Do names a call by its operation and its request's body. It keeps no connection, which would stop a bubble's clock.
 func (h hook) Do(request *http.Request) (*http.Response, error) {
 	body, err := io.ReadAll(request.Body)
 	if err != nil {
