@@ -25,6 +25,9 @@ SCRATCH = $(shell findmnt -bno AVAIL,OPTIONS /dev/shm 2>/dev/null | tail -1 | aw
 # Collecting garbage less often takes a fifth off the linker's time.
 GO_TEST := GORACE=atexit_sleep_ms=0 GOGC=300 go test -vet=off -parallel 4
 
+# Where a waking process does not interrupt the running one, a busy machine switches far less.
+BATCH = $(shell chrt --batch 0 true 2>/dev/null && echo chrt --batch 0)
+
 # `make test-long` empties this.
 SHORT := -short
 
@@ -71,7 +74,7 @@ lint:
 	bin=$$($(INSTALL) actionlint) && "$$bin/actionlint" -shellcheck "$$bin/shellcheck" && "$$bin/shellcheck" .ci/run
 
 test: tools
-	$(MAKE) --no-print-directory --keep-going --jobs=2 test-plain test-race
+	$(BATCH) $(MAKE) --no-print-directory --keep-going --jobs=2 test-plain test-race
 
 test-long:
 	$(MAKE) --no-print-directory test SHORT=

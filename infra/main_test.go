@@ -29,7 +29,8 @@ func TestMain(m *testing.M) {
 	bin, err := rig.ToolCDK.Install()
 	if err == nil {
 		err = syscall.Exec(os.Args[0], os.Args, append(os.Environ(),
-			"JSII_NODE="+filepath.Join(bin, "node"), "AWS_EC2_METADATA_DISABLED=true", "SNOWFLAKE_DISABLE_PLATFORM_DETECTION=true"))
+			// The CDK's own check of each template takes a third of the time, and only warns. cfn-lint fails a test.
+			"CDK_VALIDATION=false", "JSII_NODE="+filepath.Join(bin, "node"), "AWS_EC2_METADATA_DISABLED=true", "SNOWFLAKE_DISABLE_PLATFORM_DETECTION=true"))
 	}
 	fmt.Fprintln(os.Stderr, err)
 	os.Exit(1)

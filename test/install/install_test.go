@@ -90,7 +90,7 @@ func TestEachWayOfInstalling(t *testing.T) {
 		architecture := strings.Replace(runtime.GOARCH, "amd64", "x86_64", 1)
 		drive.Must(t, os.WriteFile(filepath.Join(app, "my shop.yaml"), []byte(deployment+architecture+"}\n"), 0o644))
 		r.run(t, app, filepath.Join(unpacked, "freshet"), "init", "--cdk", "-c", "my shop.yaml")
-		printed := moto.Get(t).CDKIn(t, app, r.env, "synth", "--quiet")
+		printed := moto.Get(t).CDKIn(t, app, r.with("CDK_VALIDATION=false").env, "synth", "--quiet")
 		drive.Contains(t, printed, "aws.paused is set")
 		drive.Contains(t, read(t, app, "cdk.out", "shop.template.json"), "Sourceerpcapture", "Targetathenaload", "acme-lake")
 		drive.Contains(t, read(t, app, "go.sum"), module+" "+version+" h1:")
