@@ -33,11 +33,8 @@ FROM walk JOIN pg_type t ON t.oid = type WHERE typtype <> 'd' AND typinput <> 'a
 // DifferencePostgres is Difference for a database of PostgreSQL's.
 func (l Lake) DifferencePostgres(tb testing.TB, server *rig.Postgres, database string, t admin.TableStatus, expect Expect) string {
 	tb.Helper()
-	session, err := server.Root(database)
-	if err != nil {
-		tb.Fatal(err)
-	}
-	defer func() { _ = session.Close() }()
+	session, giveBack := server.Borrow(tb, database)
+	defer giveBack()
 	session.Exec(tb, "SET extra_float_digits = 1; SET IntervalStyle = postgres; SET bytea_output = hex; SET standard_conforming_strings = on")
 	schema, table, _ := strings.Cut(t.Table, ".")
 	table = doubleQuote(schema) + "." + doubleQuote(table)

@@ -19,10 +19,20 @@ func Short[V any](short, otherwise V) V {
 	return otherwise
 }
 
+// Draw takes all of a test's variants or, under -short, one that depends on its name, so that tests take different ones.
+func Draw[V any](name string, variants ...V) []V {
+	if !testing.Short() {
+		return variants
+	}
+	return variants[int(crc32.ChecksumIEEE([]byte(name)))%len(variants):][:1]
+}
+
 // Calls counts, with no end, the calls at which a series of trials puts its fault. Under -short
 // that is every fifth, from a start that depends on the name, so that series strike different calls.
-func Calls(name string) iter.Seq[int] {
-	stride := Short(5, 1)
+func Calls(name string) iter.Seq[int] { return Every(Short(5, 1), name) }
+
+// Every is Calls with a stride of the caller's choice.
+func Every(stride int, name string) iter.Seq[int] {
 	return func(yield func(int) bool) {
 		for call := 1 + int(crc32.ChecksumIEEE([]byte(name)))%stride; yield(call); {
 			call += stride

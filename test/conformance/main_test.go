@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/freshet-cdc/freshet/internal/rig"
+	"github.com/freshet-cdc/freshet/internal/suite"
 	"github.com/freshet-cdc/freshet/test/internal/drive"
 	"github.com/freshet-cdc/freshet/test/internal/writes"
 )
@@ -58,15 +59,17 @@ const (
 
 // each runs a test on each kind of source.
 func each(t *testing.T, test func(*pipeline)) {
-	for _, kind := range []struct {
+	type kind struct {
 		name string
 		open func(*testing.T) database
-	}{
+	}
+	for _, kind := range append([]kind{
 		{"MySQL", func(t *testing.T) database { return newMySQL(t, mysql.Get(t)) }},
 		{"PostgreSQL", newPostgres},
-		{"MongoDB", func(t *testing.T) database { return newMongoDB(t, false) }},
-		{"MongoDB in columns", func(t *testing.T) database { return newMongoDB(t, true) }},
-	} {
+	}, suite.Draw(t.Name(),
+		kind{"MongoDB", func(t *testing.T) database { return newMongoDB(t, false) }},
+		kind{"MongoDB in columns", func(t *testing.T) database { return newMongoDB(t, true) }},
+	)...) {
 		t.Run(kind.name, func(t *testing.T) { test(newPipeline(t, kind.open(t))) })
 	}
 }

@@ -78,17 +78,17 @@ func TestEachStorageCallFails(t *testing.T) {
 			want[op] += n
 		}
 	}
-	t.Run("first sync", func(t *testing.T) { everyFault(t, s, want, syncing) })
+	t.Run("first sync", func(t *testing.T) { everyFault(t, s, suite.Short(5, 1), want, syncing) })
 
 	add(churn(t, s, random, 10))
-	t.Run("capture", func(t *testing.T) { everyFault(t, s, want, syncing) })
+	t.Run("capture", func(t *testing.T) { everyFault(t, s, 1, want, syncing) })
 
 	s.session.Exec(t, "ALTER TABLE t ADD c INT")
 	add(churn(t, s, random, 30))
 	s.sync(t)
 	add(churn(t, s, random, 50))
 	t.Run("release of held rows", func(t *testing.T) {
-		everyFault(t, s, want, func(ctx context.Context, e *engine.Engine) error {
+		everyFault(t, s, 1, want, func(ctx context.Context, e *engine.Engine) error {
 			request := lake.Request{Tables: []change.Name{{Database: s.database, Table: "t"}}, Resume: &table.Choices{}}
 			if err := e.Submit(ctx, request); err != nil {
 				return err
@@ -98,15 +98,15 @@ func TestEachStorageCallFails(t *testing.T) {
 	})
 }
 
-func everyFault(t *testing.T, s *shop, want map[string]int, do func(context.Context, *engine.Engine) error) {
+func everyFault(t *testing.T, s *shop, stride int, want map[string]int, do func(context.Context, *engine.Engine) error) {
 	root, trials, failures := t.TempDir(), 0, 0
 	for _, kind := range []storetest.Fault{storetest.Refused, storetest.Unanswered, storetest.Retried, storetest.Died, storetest.Overtaken} {
-		for at := int64(1); ; at++ {
+		for at := range suite.Every(stride, fmt.Sprint(kind)) {
 			trial := audit.Lake{Dir: fmt.Sprintf("%s/%s-%d", root, kind, at), Source: s.Source}
 			if err := os.CopyFS(trial.Dir, os.DirFS(s.Dir)); err != nil {
 				t.Fatal(err)
 			}
-			f := &storetest.Faulty{Fault: kind, At: at, SpareReads: !suite.Full(), Overtake: func() {
+			f := &storetest.Faulty{Fault: kind, At: int64(at), SpareReads: !suite.Full(), Overtake: func() {
 				if err := s.work(t, trial.Dir, nil, do); err != nil {
 					t.Errorf("the run that overtook at call %d: %v", at, err)
 				}

@@ -20,7 +20,7 @@ import (
 func TestModelOfMongoDB(t *testing.T) {
 	t.Parallel()
 	for _, version := range sample.MongoDBVersions() {
-		for _, sharded := range []bool{false, true} {
+		for _, sharded := range suite.Short([]bool{false}, []bool{false, true}) {
 			t.Run(fmt.Sprintf("%s sharded=%t", version, sharded), func(t *testing.T) {
 				t.Parallel()
 				seeds := 3

@@ -101,7 +101,7 @@ func (w *World) atEachCall(at stage, f fault) {
 		return reached
 	}
 	last := 0
-	for call := range suite.Calls(w.t.Name()) {
+	for call := range suite.Every(suite.Short(10, 1), w.t.Name()) {
 		if call >= mostCalls {
 			w.t.Fatalf("a load made over %d calls", last)
 		} else if !strike(call) {
