@@ -82,7 +82,7 @@ test-long:
 # Tests often wait for a server, so more packages run at once than there are cores.
 # Without cgo they share their compiled packages with the binaries that they drive.
 test-plain:
-	@$(SCRATCH) CGO_ENABLED=0 $(GO_TEST) $(SHORT) -timeout 30m -p $$(($$(getconf _NPROCESSORS_ONLN) + 1)) -skip '$(RACED_RUNS)' $(SLOW) $(OTHERS)
+	@$(SCRATCH) CGO_ENABLED=0 $(GO_TEST) $(SHORT) -timeout 30m -p $$(($$(getconf _NPROCESSORS_ONLN) + 2)) -skip '$(RACED_RUNS)' $(SLOW) $(OTHERS)
 
 test-race:
 	$(SCRATCH) $(GO_TEST) $(SHORT) -race -timeout 30m -run '$(RACED_RUNS)' ./pkg/internal/engine

@@ -1,6 +1,5 @@
 """Serves a small BigQuery on a free loopback port, and writes its service account's key to the file named by the argument."""
 
-import gc
 import json
 import sys
 import threading
@@ -114,7 +113,6 @@ class Handler(BaseHTTPRequestHandler):
 
 
 def main(key_file: Path) -> None:
-    gc.set_threshold(100_000)  # Syntax trees would set the collector off all the time.
     server = Server()
     partial = key_file.with_suffix(".partial")
     partial.write_text(json.dumps(server.account.key_file()))

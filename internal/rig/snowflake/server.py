@@ -5,7 +5,6 @@ The argument is a JSON file with the account's names and its user's public key. 
 """
 
 import base64
-import gc
 import hashlib
 import itertools
 import json
@@ -192,7 +191,6 @@ class Service:
 
 
 def main(settings_file: Path) -> None:
-    gc.set_threshold(100_000)  # Syntax trees would set the collector off all the time.
     settings = json.loads(settings_file.read_text())
     public_key = base64.b64decode(settings.pop("public_key"))
     service = Service(Account(**settings, schemas={"PUBLIC": Schema("PUBLIC")}, storage=Storage()), public_key)
