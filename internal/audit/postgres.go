@@ -33,8 +33,11 @@ FROM walk JOIN pg_type t ON t.oid = type WHERE typtype <> 'd' AND typinput <> 'a
 // DifferencePostgres is Difference for a database of PostgreSQL's.
 func (l Lake) DifferencePostgres(tb testing.TB, server *rig.Postgres, database string, t admin.TableStatus, expect Expect) string {
 	tb.Helper()
-	session, giveBack := server.Borrow(tb, database)
-	defer giveBack()
+	session, err := server.Root(database)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	defer func() { _ = session.Close() }()
 	session.Exec(tb, "SET extra_float_digits = 1; SET IntervalStyle = postgres; SET bytea_output = hex; SET standard_conforming_strings = on")
 	schema, table, _ := strings.Cut(t.Table, ".")
 	table = doubleQuote(schema) + "." + doubleQuote(table)

@@ -39,8 +39,6 @@ type Postgres struct {
 	scratch   *scratch
 	process   *process
 	databases atomic.Int64
-	// spare is a session that Borrow lends again.
-	spare atomic.Pointer[PostgresSession]
 }
 
 // NewPostgres starts a server with a system identifier of its own.
@@ -189,7 +187,6 @@ func (p *Postgres) Backup() (restore func() error, _ error) {
 
 // Close ends the server and discards its data.
 func (p *Postgres) Close() error {
-	p.keep(nil)
 	p.Kill()
 	return p.scratch.remove()
 }

@@ -9,10 +9,7 @@ import (
 )
 
 // PostgresSession is one connection of the superuser, for one goroutine at a time.
-type PostgresSession struct {
-	*pgconn.PgConn
-	database string
-}
+type PostgresSession struct{ *pgconn.PgConn }
 
 // Root opens a session that the caller must Close. It has the superuser's rights, and is in UTC.
 func (p *Postgres) Root(database string) (*PostgresSession, error) {
@@ -27,37 +24,7 @@ func (p *Postgres) Root(database string) (*PostgresSession, error) {
 	if err != nil {
 		return nil, fmt.Errorf("connect to PostgreSQL as the superuser: %w", err)
 	}
-	return &PostgresSession{conn, database}, nil
-}
-
-// Borrow is Root for a moment's work. The session is reset and lent again, since a new one costs more than most queries.
-func (p *Postgres) Borrow(tb testing.TB, database string) (_ *PostgresSession, giveBack func()) {
-	tb.Helper()
-	session := p.spare.Swap(nil)
-	// The test may have ended it, or restarted the server.
-	if session != nil && (session.database != database || session.Run("") != nil) {
-		_ = session.Close()
-		session = nil
-	}
-	if session == nil {
-		var err error
-		session, err = p.Root(database)
-		check(tb, err)
-	}
-	return session, func() {
-		// This fails within a transaction, which closing then rolls back.
-		if session.Run("DISCARD ALL") != nil {
-			_ = session.Close()
-			return
-		}
-		p.keep(session)
-	}
-}
-
-func (p *Postgres) keep(session *PostgresSession) {
-	if old := p.spare.Swap(session); old != nil {
-		_ = old.Close() // Nobody is using it.
-	}
+	return &PostgresSession{conn}, nil
 }
 
 // Owner is Root in the role of PostgresOwner, which then owns what the session creates. RESET ROLE leaves it.
@@ -80,20 +47,21 @@ func (p *Postgres) Connect(tb testing.TB, database string) *PostgresSession {
 	return session
 }
 
-// Exec runs the statements in order, as PostgresOwner, in one borrowed session.
+// Exec runs the statements in order, in one new Owner session.
 func (p *Postgres) Exec(tb testing.TB, database string, statements ...string) {
 	tb.Helper()
-	session, giveBack := p.Borrow(tb, database)
-	defer giveBack()
-	session.Exec(tb, "SET ROLE "+PostgresOwner)
+	session, err := p.Owner(database)
+	check(tb, err)
+	defer session.Close()
 	session.Exec(tb, statements...)
 }
 
-// Query runs the query in a borrowed session.
+// Query runs the query in a new Root session.
 func (p *Postgres) Query(tb testing.TB, database, query string) Rows {
 	tb.Helper()
-	session, giveBack := p.Borrow(tb, database)
-	defer giveBack()
+	session, err := p.Root(database)
+	check(tb, err)
+	defer session.Close()
 	return session.Query(tb, query)
 }
 
