@@ -9,7 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/freshet-cdc/freshet/internal/rig/snowflakeaccount"
 	"github.com/freshet-cdc/freshet/pkg/internal/change"
 	"github.com/freshet-cdc/freshet/pkg/internal/lake"
 	"github.com/freshet-cdc/freshet/pkg/internal/target/targettest"
@@ -163,10 +162,7 @@ func TestAStageThatCannotReadIsNoLostFile(t *testing.T) {
 }
 
 func TestFilesOlderThanTheLoadHistory(t *testing.T) {
-	if _, isReal := snowflakeaccount.FromEnv(); isReal {
-		t.Skip("S3 keeps its own times")
-	}
-	w, _ := newWorld(t)
+	w, _ := worldOf(t, standInSuite()) // S3 keeps its own times.
 	old := time.Now().AddDate(0, 0, -65)
 	if err := os.Chtimes(w.Location+"/"+files(t, w, orders(w, "id"))[0].Path, old, old); err != nil {
 		t.Fatal(err)

@@ -15,7 +15,6 @@ import (
 	"time"
 
 	"github.com/freshet-cdc/freshet/internal/config"
-	"github.com/freshet-cdc/freshet/internal/rig/snowflakeaccount"
 )
 
 func newKey(t *testing.T) *rsa.PrivateKey {
@@ -108,10 +107,7 @@ func TestWrongSettings(t *testing.T) {
 }
 
 func TestNoWarehouse(t *testing.T) {
-	if _, isReal := snowflakeaccount.FromEnv(); isReal {
-		t.Skip("the user may have a default warehouse")
-	}
-	w, s := newWorld(t)
+	w, s := worldOf(t, standInSuite()) // A real user may have a default warehouse.
 	orders(w, "id")
 	s.options.Warehouse = ""
 	wantFailure(t, w, "No active warehouse", "set the target's warehouse")

@@ -37,11 +37,9 @@ func TestConformance(t *testing.T) {
 
 // suite is for a real account if the environment names one.
 func suite() targettest.Suite {
-	s := targettest.Suite{New: newSubject, Reads: func(request *http.Request, body []byte) bool {
-		return strings.HasPrefix(request.URL.Path, "/session") || request.Method == http.MethodGet ||
-			slices.ContainsFunc([]string{"SHOW", "SELECT", "DESCRIBE", "CREATE STAGE"}, func(verb string) bool { return bytes.Contains(body, []byte(`"sqlText":"`+verb)) })
-	}}
-	if _, isReal := snowflakeaccount.FromEnv(); isReal {
+	s := standInSuite()
+	if login, isReal := snowflakeaccount.FromEnv(); isReal {
+		s.New = func(t *testing.T, lake string) targettest.Subject { return newSubject(t, login, lake) }
 		s.Lake = func(t *testing.T) string {
 			lake := os.Getenv("FRESHET_SNOWFLAKE_LAKE")
 			if !strings.HasPrefix(lake, "s3://") {
@@ -53,6 +51,18 @@ func suite() targettest.Suite {
 	return s
 }
 
+func standInSuite() targettest.Suite {
+	return targettest.Suite{
+		New: func(t *testing.T, lake string) targettest.Subject {
+			return newSubject(t, standIn.Get(t).SnowflakeLogin, "s3://directory"+lake)
+		},
+		Reads: func(request *http.Request, body []byte) bool {
+			return strings.HasPrefix(request.URL.Path, "/session") || request.Method == http.MethodGet ||
+				slices.ContainsFunc([]string{"SHOW", "SELECT", "DESCRIBE", "CREATE STAGE"}, func(verb string) bool { return bytes.Contains(body, []byte(`"sqlText":"`+verb)) })
+		},
+	}
+}
+
 type subject struct {
 	*snowflakeaccount.Schema
 	options  config.SnowflakeOptions
@@ -62,11 +72,7 @@ type subject struct {
 	transport http.RoundTripper
 }
 
-func newSubject(t *testing.T, lake string) targettest.Subject {
-	login, isReal := snowflakeaccount.FromEnv()
-	if !isReal {
-		login, lake = standIn.Get(t).SnowflakeLogin, "s3://directory"+lake
-	}
+func newSubject(t *testing.T, login rig.SnowflakeLogin, lake string) *subject {
 	s := &subject{Schema: snowflakeaccount.NewSchema(t, login), lake: lake}
 	s.options = config.SnowflakeOptions{
 		Account: login.Account, User: login.User, PrivateKey: config.NewSecret(login.PrivateKey), Endpoint: login.Endpoint,
@@ -78,8 +84,13 @@ func newSubject(t *testing.T, lake string) targettest.Subject {
 
 func newWorld(t *testing.T) (*targettest.World, *subject) {
 	t.Helper()
+	return worldOf(t, suite())
+}
+
+func worldOf(t *testing.T, s targettest.Suite) (*targettest.World, *subject) {
+	t.Helper()
 	t.Parallel()
-	w := suite().NewWorld(t)
+	w := s.NewWorld(t)
 	return w, w.Subject.(*subject)
 }
 
