@@ -11,10 +11,7 @@ import (
 
 // Hadoop's own client brings the config and takes the results.
 func TestConfigLakeAndExportsOnHDFS(t *testing.T) {
-	p := onMySQL(t)
-	shared := rig.SharedHDFS()
-	defer shared.Close()
-	server := shared.Get(t)
+	p, server := onMySQL(t), hdfs.Get(t)
 	dir := server.NewDirectory(t)
 	p.Write("core-site.xml", string(rig.HadoopSite(map[string]string{"fs.defaultFS": "hdfs://" + server.Addr})))
 	p.Env = append(p.Env, "HADOOP_CONF_DIR="+p.Dir, "HADOOP_USER_NAME="+rig.HDFSUser)

@@ -1,5 +1,5 @@
-// Package export tests the envelope and ndjson targets from outside: the
-// freshet binary copies real databases, and DuckDB reads what it writes.
+// Package export tests the targets that write files, envelope, ndjson and flink-cdc-multi, from
+// outside: the freshet binary copies real databases, and DuckDB reads what it writes.
 package export
 
 import (
@@ -15,15 +15,21 @@ import (
 )
 
 var (
-	mysql   = rig.SharedMySQL(rig.MySQLOptions{})
-	mongodb = rig.SharedMongoDB(rig.MongoDBOptions{Version: rig.NewestMongoDB})
-	gcs     = rig.SharedGCS()
+	mysql    = rig.SharedMySQL(rig.MySQLOptions{})
+	mongodb  = rig.SharedMongoDB(rig.MongoDBOptions{Version: rig.NewestMongoDB})
+	postgres = rig.SharedPostgres(rig.PostgresOptions{})
+	moto     = rig.SharedAWS()
+	gcs      = rig.SharedGCS()
+	hdfs     = rig.SharedHDFS()
 )
 
 func TestMain(m *testing.M) {
 	defer mysql.Close()
 	defer mongodb.Close()
+	defer postgres.Close()
+	defer moto.Close()
 	defer gcs.Close()
+	defer hdfs.Close()
 	m.Run()
 }
 

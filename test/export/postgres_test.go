@@ -9,7 +9,7 @@ import (
 
 func TestPostgreSQL(t *testing.T) {
 	t.Parallel()
-	server := rig.StartPostgres(t, rig.PostgresOptions{Version: rig.PostgresVersions()[0]})
+	server := postgres.Get(t)
 	p, database := &project{drive.Bare(t), t}, server.NewDatabase(t)
 	p.Database = "public"
 	server.Exec(t, database,

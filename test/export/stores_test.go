@@ -6,12 +6,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/freshet-cdc/freshet/internal/rig"
 	"github.com/freshet-cdc/freshet/test/internal/drive"
 )
 
 func TestBothOnS3(t *testing.T) {
-	p, aws := onMySQL(t), rig.StartAWS(t)
+	p, aws := onMySQL(t), moto.Get(t)
 	bucket := aws.NewBucket(t)
 	p.Env = append(p.Env, aws.Env()...)
 	p.CreateOrders(3)

@@ -1,4 +1,4 @@
-package flink
+package export
 
 import (
 	"fmt"
@@ -12,16 +12,16 @@ import (
 	"github.com/freshet-cdc/freshet/test/internal/drive"
 )
 
-func onMySQL(t *testing.T) *project {
+func jobOnMySQL(t *testing.T) *flinkJob {
 	t.Helper()
 	t.Parallel()
 	p := drive.New(t, mysql.Get(t))
 	host, port, _ := net.SplitHostPort(p.Server.Addr())
-	return newProject(t, p, keys{"source.type": "mysql", "source.hostname": host, "source.port": port, "source.database.list": p.Database})
+	return newFlinkJob(t, p, keys{"source.type": "mysql", "source.hostname": host, "source.port": port, "source.database.list": p.Database})
 }
 
 // head returns a place after all that was logged, as "file,offset".
-func (p *project) head() string {
+func (p *flinkJob) head() string {
 	return strings.Join(p.Server.Query(p.t, "SHOW BINARY LOG STATUS").Text()[0][:2], ",")
 }
 
@@ -30,22 +30,22 @@ func placeColumns(place, file, offset string) string {
 	return fmt.Sprintf("'%s' AS %s, %s::BIGINT AS %s", name, file, number, offset)
 }
 
-func (p *project) leaveStatement(directory, name, statement, end string) {
+func (p *flinkJob) leaveStatement(directory, name, statement, end string) {
 	p.leave(directory, name, "SELECT '"+statement+"' AS _ddl, 'orders' AS _ddl_tbl, 1::BIGINT AS _ts, "+placeColumns(end, "_binlog_file", "_binlog_pos_end"))
 }
 
-func (p *project) leaveRow(table, op string, id int, at string) {
+func (p *flinkJob) leaveRow(table, op string, id int, at string) {
 	p.leave(p.Directory(table), fmt.Sprint("part-old-", id), fmt.Sprintf("SELECT %d AS id, '%s' AS _op, 1::BIGINT AS _ts, %s",
 		id, op, placeColumns(at, "_binlog_file_internal", "_binlog_pos_internal")))
 }
 
-func (p *project) wantChanges(directory string, want ...string) {
+func (p *flinkJob) wantChanges(directory string, want ...string) {
 	p.t.Helper()
 	p.want("SELECT _op, id FROM "+p.files(directory)+" ORDER BY _binlog_file_internal, _binlog_pos_internal, id", want...)
 }
 
-func TestMySQLTypesAndNames(t *testing.T) {
-	p := onMySQL(t)
+func TestFlinkMySQLTypesAndNames(t *testing.T) {
+	p := jobOnMySQL(t)
 	const values = `, 1, 4294967295, 18446744073709551615, 0.1, 2.5, -12.50, 18446744073709551615, b'1', 2024, '1970-01-03', '-100:00:01.5',
 		'1970-01-01 00:00:01.5', '1970-01-01 00:00:01.000002', '2025-03-01 08:30:00', 'é', 'b', 'x,y', '{"a": 1}', x'0102', '0000-00-00')`
 	p.Exec("SET sql_mode = '', time_zone = '+00:00'", "CREATE TABLE `Order-Items` (id INT PRIMARY KEY, `Is-Paid` TINYINT(1), u INT UNSIGNED, big BIGINT UNSIGNED, f FLOAT, d DOUBLE,"+
@@ -86,8 +86,8 @@ func TestMySQLTypesAndNames(t *testing.T) {
 }
 
 // The operator's way through a schema change is the earlier job's: map the table to a new name, and go on.
-func TestMySQLSchemaChange(t *testing.T) {
-	p := onMySQL(t)
+func TestFlinkMySQLSchemaChange(t *testing.T) {
+	p := jobOnMySQL(t)
 	p.Exec("CREATE TABLE orders (id INT PRIMARY KEY)", "INSERT INTO orders VALUES (1)")
 	p.run(0, "sync")
 	stopped := p.offset()
@@ -113,8 +113,8 @@ func TestMySQLSchemaChange(t *testing.T) {
 	drive.Equal(t, "the offset has moved", p.offset() != stopped, true)
 }
 
-func TestMySQLTakeOver(t *testing.T) {
-	p := onMySQL(t)
+func TestFlinkMySQLTakeOver(t *testing.T) {
+	p := jobOnMySQL(t)
 	p.Exec("CREATE TABLE orders (id INT PRIMARY KEY)", "INSERT INTO orders VALUES (0), (1)", "CREATE TABLE later (id INT PRIMARY KEY)", "INSERT INTO later VALUES (1)")
 	p.set(keys{"source.table.list": p.Table("orders")})
 	p.leaveRow("orders", "READ", 1, ",0")
@@ -146,7 +146,7 @@ func TestMySQLTakeOver(t *testing.T) {
 	p.wantChanges(p.Directory("orders"), "READ 1", "CREATE 2", "DELETE 1", "CREATE 3")
 }
 
-func TestMySQLOffsetAheadOfADDLStop(t *testing.T) {
+func TestFlinkMySQLOffsetAheadOfADDLStop(t *testing.T) {
 	const alter = "ALTER TABLE orders ADD paid INT"
 	for name, c := range map[string]struct {
 		directory, statement string
@@ -162,7 +162,7 @@ func TestMySQLOffsetAheadOfADDLStop(t *testing.T) {
 		"another job's statement":    {"erp_eu_DB_ddl", alter, "", []string{"CREATE 1", "CREATE 3"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			p := onMySQL(t)
+			p := jobOnMySQL(t)
 			p.set(keys{"source.table.list": p.Table("orders"), "startup.mode": "offset"})
 			directory := strings.ReplaceAll(c.directory, "DB", p.Database)
 			p.Exec("CREATE TABLE orders (id INT PRIMARY KEY)")
@@ -186,8 +186,8 @@ func TestMySQLOffsetAheadOfADDLStop(t *testing.T) {
 }
 
 // The binlog does not say what columns a table had, so only changes after its last ALTER can be read.
-func TestMySQLStatementsAfterTheOffset(t *testing.T) {
-	p := onMySQL(t)
+func TestFlinkMySQLStatementsAfterTheOffset(t *testing.T) {
+	p := jobOnMySQL(t)
 	p.Exec("CREATE TABLE orders (id INT PRIMARY KEY)", "CREATE TABLE busy (id INT PRIMARY KEY)")
 	left := p.head()
 	p.leaveOffset(left)
@@ -202,8 +202,8 @@ func TestMySQLStatementsAfterTheOffset(t *testing.T) {
 	drive.Equal(t, "the offset has moved", p.offset() != left, true)
 }
 
-func TestMySQLOffsetsThatCannotBeUsed(t *testing.T) {
-	p := onMySQL(t)
+func TestFlinkMySQLOffsetsThatCannotBeUsed(t *testing.T) {
+	p := jobOnMySQL(t)
 	p.Exec("CREATE TABLE orders (id INT PRIMARY KEY)", "INSERT INTO orders VALUES (1)")
 	p.set(keys{"startup.mode": "offset"})
 	p.run(2, "sync").Says("erp_offset.txt", "missing or empty")

@@ -1,4 +1,4 @@
-package snowflake
+package warehouses
 
 import (
 	"bytes"
@@ -10,9 +10,9 @@ import (
 	"github.com/freshet-cdc/freshet/test/internal/drive"
 )
 
-func TestSnowplowsNewContextsBecomeColumns(t *testing.T) {
+func TestSnowplowsNewContextsBecomeSnowflakeColumns(t *testing.T) {
 	t.Parallel()
-	p, sdk := newProject(t, drive.Bare(t)), rig.NewSnowplow(t)
+	p, sdk := toSnowflake(t, drive.Bare(t)), rig.NewSnowplow(t)
 	p.Write("freshet.yaml", "lake: s3://"+p.bucket+"/ods\nsources: {web: {url: 'snowplow+s3://"+p.bucket+"/archive'}}\ntargets: {snow: "+p.target("freshet")+"}\n")
 	archive := func(folder string, lines ...string) {
 		for _, name := range []string{"part-0.gz", "_SUCCESS"} {

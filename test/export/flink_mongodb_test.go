@@ -1,4 +1,4 @@
-package flink
+package export
 
 import (
 	"fmt"
@@ -9,13 +9,13 @@ import (
 	"github.com/freshet-cdc/freshet/test/internal/drive"
 )
 
-// onMongoDB returns a project, and a way to run commands in its database.
-func onMongoDB(t *testing.T, mode string) (*project, func(commands ...string)) {
+// jobOnMongoDB returns a job, and a way to run commands in its database.
+func jobOnMongoDB(t *testing.T, mode string) (*flinkJob, func(commands ...string)) {
 	t.Helper()
 	t.Parallel()
 	server, bare := mongodb.Get(t), drive.Bare(t)
 	bare.Database = server.NewDatabase(t)
-	p := newProject(t, bare, keys{
+	p := newFlinkJob(t, bare, keys{
 		"source.type": "mongodb", "source.hosts": server.Hosts(), "source.database.name": bare.Database,
 		"source.collection.list": bare.Table("carts"), "mongodb.deserialization.mode": mode,
 	})
@@ -34,8 +34,8 @@ const (
 	cart     = `"ship-to": "Bergen", "n": 2, "big": {"$numberLong": "3"}, "at": {"$date": "1970-01-01T00:00:01Z"}, "by": {"$oid": "` + objectID + `"}`
 )
 
-func TestMongoDBDocuments(t *testing.T) {
-	p, do := onMongoDB(t, "doc-string")
+func TestFlinkMongoDBDocuments(t *testing.T) {
+	p, do := jobOnMongoDB(t, "doc-string")
 	p.set(keys{"collection.name.map": keys{"carts": "carts-v2"}})
 	do(insert(`{"_id": {"$oid": "` + objectID + `"}, ` + cart + `, "in": {"at": {"$date": "1970-01-01T00:00:02Z"}, "big": {"$numberLong": "4"}}}`))
 	p.run(0, "sync")
@@ -53,8 +53,8 @@ func TestMongoDBDocuments(t *testing.T) {
 	p.run(0, "verify")
 }
 
-func TestMongoDBTopLevelFields(t *testing.T) {
-	p, do := onMongoDB(t, "")
+func TestFlinkMongoDBTopLevelFields(t *testing.T) {
+	p, do := jobOnMongoDB(t, "")
 	do(insert(`{"_id": "a", ` + cart + `}`))
 	p.run(0, "sync")
 	p.wantColumns(p.Directory("carts"), "_id string, ship_to string, n INT64, big INT64, at string, by string, _op string!, _ts INT64!, _txn_op_index string!")
@@ -62,8 +62,8 @@ func TestMongoDBTopLevelFields(t *testing.T) {
 }
 
 // The earlier job wrote its clock for the first document's event, when the second was in the oplog and still unread.
-func TestMongoDBOffsetAheadOfTheData(t *testing.T) {
-	p, do := onMongoDB(t, "doc-string")
+func TestFlinkMongoDBOffsetAheadOfTheData(t *testing.T) {
+	p, do := jobOnMongoDB(t, "doc-string")
 	do(insert(`{"_id": 1}`), insert(`{"_id": 2}`))
 	clock := time.Now().Add(time.Second)
 	p.leave(p.Directory("carts"), "part-old-0", fmt.Sprintf("SELECT '1' AS _id, '{}' AS doc, 'INSERT' AS _op, %d AS _ts, '0' AS _txn_op_index", clock.UnixMilli()))

@@ -1,4 +1,4 @@
-package flink
+package export
 
 import (
 	"os"
@@ -14,7 +14,7 @@ import (
 
 // takeOverAt has a job whose config and files are all under a root go on after a DDL stop.
 // Both functions move whole directories, by a client that is not Freshet's.
-func (p *project) takeOverAt(root string, upload func(), download func() string) {
+func (p *flinkJob) takeOverAt(root string, upload func(), download func() string) {
 	p.t.Helper()
 	p.set(keys{"sink.path": root + "/ods/", "offset.store.path": root + "/offsets", "status.store.path": root + "/status"})
 	p.Exec("CREATE TABLE orders (id INT PRIMARY KEY)", "ALTER TABLE orders ADD paid INT")
@@ -33,8 +33,8 @@ func (p *project) takeOverAt(root string, upload func(), download func() string)
 	drive.Equal(p.t, "status files", len(status), 1)
 }
 
-func TestOnS3(t *testing.T) {
-	p, aws := onMySQL(t), rig.StartAWS(t)
+func TestFlinkOnS3(t *testing.T) {
+	p, aws := jobOnMySQL(t), moto.Get(t)
 	bucket := aws.NewBucket(t)
 	p.Env = append(p.Env, aws.Env()...)
 	p.takeOverAt("s3a://"+bucket, func() {
@@ -54,10 +54,8 @@ func TestOnS3(t *testing.T) {
 	})
 }
 
-func TestOnHDFS(t *testing.T) {
-	p, shared := onMySQL(t), rig.SharedHDFS()
-	defer shared.Close()
-	server := shared.Get(t)
+func TestFlinkOnHDFS(t *testing.T) {
+	p, server := jobOnMySQL(t), hdfs.Get(t)
 	dir := server.NewDirectory(t)
 	p.Env = append(p.Env, "HADOOP_CONF_DIR="+t.TempDir(), "HADOOP_USER_NAME="+rig.HDFSUser)
 	p.takeOverAt("hdfs://"+server.Addr+dir, func() {

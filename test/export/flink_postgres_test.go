@@ -1,4 +1,4 @@
-package flink
+package export
 
 import (
 	"net"
@@ -7,12 +7,12 @@ import (
 	"github.com/freshet-cdc/freshet/test/internal/drive"
 )
 
-func TestPostgreSQLTakeOver(t *testing.T) {
+func TestFlinkPostgreSQLTakeOver(t *testing.T) {
 	t.Parallel()
 	server, bare := postgres.Get(t), drive.Bare(t)
 	bare.Database = server.NewDatabase(t)
 	host, port, _ := net.SplitHostPort(server.Addr())
-	p := newProject(t, bare, keys{
+	p := newFlinkJob(t, bare, keys{
 		"source.type": "postgres", "source.hostname": host, "source.port": port, "source.database.name": bare.Database, "source.schema.name": "public",
 		"table.name.map": keys{"deals": "deals_v2"},
 	})

@@ -1,4 +1,4 @@
-package flink
+package export
 
 import (
 	"testing"
@@ -7,8 +7,8 @@ import (
 )
 
 // Two jobs with one id write one DDL table, and a migration stops one after the other.
-func TestMySQLAnotherJobStopsLater(t *testing.T) {
-	p := onMySQL(t)
+func TestFlinkMySQLAnotherJobStopsLater(t *testing.T) {
+	p := jobOnMySQL(t)
 	p.set(keys{"source.table.list": p.Table("order-s")})
 	ddl := "erp_" + p.Database + "_ddl"
 	stop := func(table, recorded string) {
@@ -26,8 +26,8 @@ func TestMySQLAnotherJobStopsLater(t *testing.T) {
 }
 
 // A migration tool renames a new table into place, and the changes to the one before it cannot be read.
-func TestMySQLSwapAfterTheOffset(t *testing.T) {
-	p := onMySQL(t)
+func TestFlinkMySQLSwapAfterTheOffset(t *testing.T) {
+	p := jobOnMySQL(t)
 	p.set(keys{"source.table.list": p.Table("orders") + "," + p.Table("quiet")})
 	p.Exec("CREATE TABLE orders (id INT PRIMARY KEY)", "CREATE TABLE quiet (id INT PRIMARY KEY)")
 	left := p.head()
@@ -47,8 +47,8 @@ func TestMySQLSwapAfterTheOffset(t *testing.T) {
 }
 
 // Operators copy a job to read one table again, or from an earlier place.
-func TestMySQLCopiesOfAJobLeaveItAlone(t *testing.T) {
-	p := onMySQL(t)
+func TestFlinkMySQLCopiesOfAJobLeaveItAlone(t *testing.T) {
+	p := jobOnMySQL(t)
 	p.Exec("CREATE TABLE orders (id INT PRIMARY KEY)", "INSERT INTO orders VALUES (1)", "CREATE TABLE other (id INT PRIMARY KEY)", "INSERT INTO other VALUES (1)")
 	p.run(0, "sync")
 	earlier := p.head()

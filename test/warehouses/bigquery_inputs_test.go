@@ -1,4 +1,4 @@
-package bigquery
+package warehouses
 
 import (
 	"fmt"
@@ -11,11 +11,11 @@ import (
 	"github.com/freshet-cdc/freshet/test/internal/drive"
 )
 
-func TestSnowplowAndTheLakesOwnTables(t *testing.T) {
+func TestSnowplowAndTheLakesOwnTablesToBigQuery(t *testing.T) {
 	t.Parallel()
 	p, sdk := drive.Bare(t), rig.NewSnowplow(t)
 	archive := t.TempDir()
-	project := configure(t, p, "snowplow+file://"+archive)
+	project := toBigQuery(t, p, "snowplow+file://"+archive)
 	p.Write("freshet.yaml", strings.Replace(p.Read("freshet.yaml"), ", password: '${ERP_PASSWORD}'", "", 1))
 	run := func(folder string, lines ...string) {
 		t.Helper()

@@ -1,5 +1,4 @@
-// Package clickhouse tests the clickhouse target from outside: the freshet binary copies a real MySQL into ClickHouse's engine.
-package clickhouse
+package warehouses
 
 import (
 	"fmt"
@@ -10,19 +9,8 @@ import (
 	"github.com/freshet-cdc/freshet/test/internal/drive"
 )
 
-var (
-	mysql  = rig.SharedMySQL(rig.MySQLOptions{})
-	engine = rig.SharedChDB("")
-)
-
-func TestMain(m *testing.M) {
-	defer mysql.Close()
-	defer engine.Close()
-	m.Run()
-}
-
 func TestMySQLToClickHouse(t *testing.T) {
-	p, ch := drive.New(t, mysql.Get(t)), engine.Get(t)
+	p, ch := drive.New(t, mysql.Get(t)), clickHouse.Get(t)
 	configure := func(password string) {
 		login := fmt.Sprintf("type: clickhouse, host: %q, username: %s", ch.Addr, rig.ClickHouseUser)
 		p.Write("freshet.yaml", p.Config("./lake", p.Server.Addr(), "on_ddl: evolve")+"targets:\n"+

@@ -1,6 +1,4 @@
-// Package snowflake tests the snowflake target from outside: the freshet binary copies
-// a source into moto's S3, from which the rig's stand-in for Snowflake reads it.
-package snowflake
+package warehouses
 
 import (
 	"fmt"
@@ -12,58 +10,45 @@ import (
 	"github.com/freshet-cdc/freshet/test/internal/drive"
 )
 
-var (
-	mysql   = rig.SharedMySQL(rig.MySQLOptions{})
-	moto    = rig.SharedAWS()
-	standIn = rig.SharedSnowflake(moto)
-)
-
-func TestMain(m *testing.M) {
-	defer mysql.Close()
-	defer moto.Close()
-	defer standIn.Close()
-	m.Run()
-}
-
-type project struct {
+type snowflakeProject struct {
 	*drive.Project
 	t      *testing.T
 	schema *snowflakeaccount.Schema
 	bucket string
 }
 
-func newProject(t *testing.T, bare *drive.Project) *project {
+func toSnowflake(t *testing.T, bare *drive.Project) *snowflakeProject {
 	t.Helper()
-	login := standIn.Get(t).SnowflakeLogin
-	p := &project{Project: bare, t: t, schema: snowflakeaccount.NewSchema(t, login), bucket: moto.Get(t).NewBucket(t)}
+	login := snowflake.Get(t).SnowflakeLogin
+	p := &snowflakeProject{Project: bare, t: t, schema: snowflakeaccount.NewSchema(t, login), bucket: moto.Get(t).NewBucket(t)}
 	p.Env = append(append(p.Env, moto.Get(t).Env()...), "SNOWFLAKE_KEY="+login.PrivateKey)
 	return p
 }
 
 // target returns a target's YAML, with names in lower case as a person may write them.
-func (p *project) target(user string) string {
-	s := standIn.Get(p.t)
+func (p *snowflakeProject) target(user string) string {
+	s := snowflake.Get(p.t)
 	return strings.ToLower(fmt.Sprintf("{type: snowflake, endpoint: '%s', account: %s, user: %s, role: %s, warehouse: %s, database: %s, schema: %s, storage_integration: %s",
 		s.Endpoint, s.Account, user, s.Role, s.Warehouse, s.Database, p.schema.Name, s.StorageIntegration)) + ", private_key: '${SNOWFLAKE_KEY}'}"
 }
 
 // query reads a table by its name in the lake, with no quotes.
-func (p *project) query(columns, table string) rig.Rows {
+func (p *snowflakeProject) query(columns, table string) rig.Rows {
 	p.t.Helper()
 	return p.schema.Query("SELECT " + columns + " FROM " + p.schema.Name + "." + table)
 }
 
 // step runs statements and a sync, after which some columns of orders must be as at the source.
-func (p *project) step(columns string, statements ...string) {
+func (p *snowflakeProject) step(columns string, statements ...string) {
 	p.t.Helper()
 	p.Exec(statements...)
 	p.Run(0, "sync")
 	drive.Equal(p.t, columns, p.query(columns, p.Directory("orders")).Sorted(), p.Server.Query(p.t, "SELECT "+columns+" FROM "+p.Table("orders")).Sorted())
 }
 
-func TestFollowsMySQL(t *testing.T) {
+func TestMySQLToSnowflake(t *testing.T) {
 	t.Parallel()
-	p := newProject(t, drive.New(t, mysql.Get(t)))
+	p := toSnowflake(t, drive.New(t, mysql.Get(t)))
 	p.Write("freshet.yaml", p.Config("s3://"+p.bucket+"/ods", p.Server.Addr(), "on_ddl: evolve")+"targets: {snow: "+p.target("freshet")+"}\n")
 	p.CreateOrders(500)
 	p.Exec("CREATE TABLE visits (page TEXT)", "INSERT INTO visits VALUES ('a'), ('a')")
@@ -77,10 +62,10 @@ func TestFollowsMySQL(t *testing.T) {
 	p.step(columns, "TRUNCATE orders", drive.InsertOrders(7, 9))
 }
 
-func TestAWrongLoginHoldsUpNoOtherTarget(t *testing.T) {
+func TestAWrongSnowflakeLoginHoldsUpNoOtherTarget(t *testing.T) {
 	t.Parallel()
-	p := newProject(t, drive.New(t, mysql.Get(t)))
-	other := newProject(t, p.Project)
+	p := toSnowflake(t, drive.New(t, mysql.Get(t)))
+	other := toSnowflake(t, p.Project)
 	p.CreateOrders(3)
 	configure := func(user string) {
 		p.Write("freshet.yaml", p.Config("s3://"+p.bucket+"/ods", p.Server.Addr())+"targets: {one: "+p.target(user)+", other: "+other.target("freshet")+"}\n")
@@ -90,7 +75,7 @@ func TestAWrongLoginHoldsUpNoOtherTarget(t *testing.T) {
 	p.Write("sf_client_config.json", `{"common": {"log_level": "DEBUG", "log_path": "STDOUT"}}`)
 	configure("nobody")
 	result := p.Run(1, "sync").Says("target one", "as nobody", "JWT token is invalid")
-	for _, unwanted := range []string{strings.Fields(standIn.Get(t).PrivateKey)[5], "auth.go", "driver.go"} {
+	for _, unwanted := range []string{strings.Fields(snowflake.Get(t).PrivateKey)[5], "auth.go", "driver.go"} {
 		if strings.Contains(result.String(), unwanted) {
 			t.Errorf("the output has %q:\n%s", unwanted, result)
 		}
@@ -99,10 +84,10 @@ func TestAWrongLoginHoldsUpNoOtherTarget(t *testing.T) {
 	configure("freshet")
 	p.step("id, note")
 
-	for line := range strings.Lines(standIn.Get(t).Log()) {
+	for line := range strings.Lines(snowflake.Get(t).Log()) {
 		if strings.HasPrefix(line, "telemetry") || strings.HasPrefix(line, "login") && !strings.Contains(line, "Minicore is disabled") {
 			t.Errorf("the driver sent %s", line)
 		}
 	}
-	drive.Contains(t, standIn.Get(t).Log(), `"APPLICATION": "Freshet"`)
+	drive.Contains(t, snowflake.Get(t).Log(), `"APPLICATION": "Freshet"`)
 }

@@ -1,5 +1,4 @@
-// Package bigquery tests the bigquery target from outside: the freshet binary copies real databases into the stand-in.
-package bigquery
+package warehouses
 
 import (
 	"fmt"
@@ -10,17 +9,10 @@ import (
 	"github.com/freshet-cdc/freshet/test/internal/drive"
 )
 
-var standIn = rig.SharedBigQuery()
-
-func TestMain(m *testing.M) {
-	defer standIn.Close()
-	m.Run()
-}
-
-// configure writes freshet.yaml, with a target in a new project whose key is in the environment.
-func configure(t *testing.T, p *drive.Project, url string, keys ...string) *rig.BigQueryProject {
+// toBigQuery writes freshet.yaml, with a target in a new project whose key is in the environment.
+func toBigQuery(t *testing.T, p *drive.Project, url string, keys ...string) *rig.BigQueryProject {
 	t.Helper()
-	server := standIn.Get(t)
+	server := bigQuery.Get(t)
 	project := server.Project(t)
 	keys = append(keys, "type: bigquery", "project: "+project.ID, "endpoint: '"+server.Endpoint+"'")
 	p.Env = append(p.Env, "GOOGLE_APPLICATION_CREDENTIALS="+server.KeyFile)
@@ -29,12 +21,12 @@ func configure(t *testing.T, p *drive.Project, url string, keys ...string) *rig.
 	return project
 }
 
-func TestMySQL(t *testing.T) {
+func TestMySQLToBigQuery(t *testing.T) {
 	t.Parallel()
-	p := drive.New(t, rig.StartMySQL(t, rig.MySQLOptions{}))
+	p := drive.New(t, mysql.Get(t))
 	p.CreateOrders(50)
-	p.Env = append(p.Env, "BQ_KEY="+standIn.Get(t).Key)
-	project := configure(t, p, p.URL(), "prefix: raw", "location: EU", "credentials: '${BQ_KEY}'")
+	p.Env = append(p.Env, "BQ_KEY="+bigQuery.Get(t).Key)
+	project := toBigQuery(t, p, p.URL(), "prefix: raw", "location: EU", "credentials: '${BQ_KEY}'")
 	step := func(columns string, statements ...string) {
 		t.Helper()
 		p.Exec(statements...)
@@ -63,11 +55,11 @@ func TestMySQL(t *testing.T) {
 	drive.Equal(t, "the jobs after an idle run", project.Usage(), before)
 }
 
-func TestPostgreSQL(t *testing.T) {
+func TestPostgreSQLToBigQuery(t *testing.T) {
 	t.Parallel()
 	server, p := rig.StartPostgres(t, rig.PostgresOptions{}), drive.Bare(t)
 	database := server.NewDatabase(t)
-	project := configure(t, p, server.URL(database))
+	project := toBigQuery(t, p, server.URL(database))
 	server.Exec(t, database, "CREATE TABLE orders (id int PRIMARY KEY, due date)", "INSERT INTO orders VALUES (1, '2024-04-01')")
 	p.Run(0, "sync")
 	lsn := func() string { return *server.Query(t, database, "SELECT pg_current_wal_insert_lsn() - '0/0'")[0][0] }
@@ -79,11 +71,11 @@ func TestPostgreSQL(t *testing.T) {
 	drive.Equal(t, "the stream", fmt.Sprint(got.Text()), "[[1 2024-04-01 POSTGRESQL NULL] [2 NULL POSTGRESQL true]]")
 }
 
-func TestMongoDB(t *testing.T) {
+func TestMongoDBToBigQuery(t *testing.T) {
 	t.Parallel()
 	server, p := rig.StartMongoDB(t, rig.MongoDBOptions{}), drive.Bare(t)
 	database := server.NewDatabase(t)
-	project := configure(t, p, server.URL(database))
+	project := toBigQuery(t, p, server.URL(database))
 	server.Command(t, database, `{"insert": "orders", "documents": [{"_id": 1, "n": 1}, {"_id": "1", "n": 2}]}`)
 	p.Run(0, "sync")
 	_, ordinal := server.Command(t, database, `{"delete": "orders", "deletes": [{"q": {"_id": 1}, "limit": 1}]}`).Lookup("operationTime").Timestamp()

@@ -1,4 +1,4 @@
-package snowflake
+package warehouses
 
 import (
 	"path/filepath"
@@ -13,9 +13,9 @@ import (
 )
 
 // A function has no home directory, and its process serves one run after another.
-func TestTheFunctionLoadsWithAKeyFromSecretsManager(t *testing.T) {
+func TestTheFunctionLoadsSnowflakeWithAKeyFromSecretsManager(t *testing.T) {
 	t.Parallel()
-	p, key := newProject(t, drive.New(t, mysql.Get(t))), standIn.Get(t).PrivateKey
+	p, key := toSnowflake(t, drive.New(t, mysql.Get(t))), snowflake.Get(t).PrivateKey
 	_, err := secretsmanager.NewFromConfig(moto.Get(t).Config()).CreateSecret(t.Context(), &secretsmanager.CreateSecretInput{Name: &p.bucket, SecretString: &key})
 	drive.Must(t, err)
 	target := strings.Replace(p.target("freshet"), "${SNOWFLAKE_KEY}", "secretsmanager:"+p.bucket, 1)
