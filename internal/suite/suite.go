@@ -27,12 +27,10 @@ func Draw[V any](name string, variants ...V) []V {
 	return variants[int(crc32.ChecksumIEEE([]byte(name)))%len(variants):][:1]
 }
 
-// Calls counts, with no end, the calls at which a series of trials puts its fault. Under -short
-// that is every fifth, from a start that depends on the name, so that series strike different calls.
-func Calls(name string) iter.Seq[int] { return Every(Short(5, 1), name) }
-
-// Every is Calls with a stride of the caller's choice.
-func Every(stride int, name string) iter.Seq[int] {
+// Calls counts, with no end, the calls at which a series of trials puts its fault. Under -short it
+// takes one in each stride, from a start that depends on the name, so that series strike different calls.
+func Calls(name string, stride int) iter.Seq[int] {
+	stride = Short(stride, 1)
 	return func(yield func(int) bool) {
 		for call := 1 + int(crc32.ChecksumIEEE([]byte(name)))%stride; yield(call); {
 			call += stride

@@ -74,7 +74,6 @@ func TestPostImagesShowEachStep(t *testing.T) {
 }
 
 func TestEventsOver16MB(t *testing.T) {
-	t.Parallel()
 	large := func(t *testing.T, p *project) {
 		if p.do(`{"create": "c"}`); p.modern() {
 			p.do(`{"collMod": "c", "changeStreamPreAndPostImages": {"enabled": true}}`)
@@ -98,8 +97,7 @@ func TestEventsOver16MB(t *testing.T) {
 			"c a 9000000", "u b 9000000", fmt.Sprint("c c ", 16<<20-len(id)-100))
 		p.want("c", "SELECT count(*) FROM log WHERE _id = '2'", "1")
 	}
-	t.Run("replica set", func(t *testing.T) { core.onReplicaSet(t, large) })
-	t.Run("cluster", func(t *testing.T) { newest.onCluster(t, large) })
+	onEitherShared(t, large)
 }
 
 func TestLookUpsOfLargeDocuments(t *testing.T) {

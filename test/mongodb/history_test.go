@@ -50,7 +50,6 @@ func (p *project) roll(meanwhile func()) {
 }
 
 func TestQuietCollectionAndARollingOplog(t *testing.T) {
-	t.Parallel()
 	test := func(sharded bool) func(*testing.T, string) {
 		return func(t *testing.T, version string) {
 			p := newProject(t, rig.StartMongoDB(t, rig.MongoDBOptions{Version: version, Sharded: sharded, Flags: smallOplog()}))
@@ -88,8 +87,7 @@ func TestQuietCollectionAndARollingOplog(t *testing.T) {
 			late.converge()
 		}
 	}
-	t.Run("replica set", func(t *testing.T) { core.versions(t, test(false)) })
-	t.Run("cluster", func(t *testing.T) { newest.versions(t, test(true)) })
+	onEither(t, func(t *testing.T) { core.versions(t, test(false)) }, func(t *testing.T) { newest.versions(t, test(true)) })
 }
 
 func TestIdleRunsMoveThePosition(t *testing.T) {
@@ -131,7 +129,6 @@ func TestResumingAfterEachTypeOfID(t *testing.T) {
 }
 
 func TestStart(t *testing.T) {
-	t.Parallel()
 	test := func(t *testing.T, p *project) {
 		p.numbered("c", 1, 1)
 		at := time.Now().Truncate(time.Second).Add(2 * time.Second)
@@ -153,8 +150,7 @@ func TestStart(t *testing.T) {
 		p.configure("mode: cdc", "start: 2099-01-01T00:00:00Z")
 		p.Run(2, "sync").Says("in the future")
 	}
-	t.Run("replica set", func(t *testing.T) { core.onReplicaSet(t, test) })
-	t.Run("cluster", func(t *testing.T) { newest.onCluster(t, test) })
+	onEitherShared(t, test)
 }
 
 func TestAnotherDeploymentIsNotFollowed(t *testing.T) {

@@ -78,6 +78,20 @@ func (r reach) onCluster(t *testing.T, test func(*testing.T, *project)) {
 	r.versions(t, func(t *testing.T, version string) { test(t, newProject(t, clusters()[version].Get(t))) })
 }
 
+// onEither runs a test on a replica set and on a cluster or, under -short, on one of them.
+func onEither(t *testing.T, replicaSet, cluster func(*testing.T)) {
+	t.Parallel()
+	tests := map[string]func(*testing.T){"replica set": replicaSet, "cluster": cluster}
+	for _, kind := range suite.Draw(t.Name(), "cluster", "replica set") {
+		t.Run(kind, tests[kind])
+	}
+}
+
+// onEitherShared is onEither for the shared deployments.
+func onEitherShared(t *testing.T, test func(*testing.T, *project)) {
+	onEither(t, func(t *testing.T) { core.onReplicaSet(t, test) }, func(t *testing.T) { newest.onCluster(t, test) })
+}
+
 func forms() []string { return []string{"doc-string", "top-level-string", "top-level-type"} }
 
 // project has a database of its own. In its commands and options, DB stands for that.

@@ -34,8 +34,7 @@ func TestDropRenameAndInvalidate(t *testing.T) {
 			wantOnly("5")
 			drive.Equal(p.t, "collections", len(p.Lake.Status(p.t).Tables), 1)
 		}
-		t.Run(name, func(t *testing.T) { core.onReplicaSet(t, test) })
-		t.Run(name+" of a cluster", func(t *testing.T) { newest.onCluster(t, test) })
+		t.Run(name, func(t *testing.T) { onEitherShared(t, test) })
 	}
 }
 

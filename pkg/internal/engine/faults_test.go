@@ -78,7 +78,7 @@ func TestEachStorageCallFails(t *testing.T) {
 			want[op] += n
 		}
 	}
-	t.Run("first sync", func(t *testing.T) { everyFault(t, s, suite.Short(5, 1), want, syncing) })
+	t.Run("first sync", func(t *testing.T) { everyFault(t, s, 5, want, syncing) })
 
 	add(churn(t, s, random, 10))
 	t.Run("capture", func(t *testing.T) { everyFault(t, s, 1, want, syncing) })
@@ -101,7 +101,7 @@ func TestEachStorageCallFails(t *testing.T) {
 func everyFault(t *testing.T, s *shop, stride int, want map[string]int, do func(context.Context, *engine.Engine) error) {
 	root, trials, failures := t.TempDir(), 0, 0
 	for _, kind := range []storetest.Fault{storetest.Refused, storetest.Unanswered, storetest.Retried, storetest.Died, storetest.Overtaken} {
-		for at := range suite.Every(stride, fmt.Sprint(kind)) {
+		for at := range suite.Calls(fmt.Sprint(kind), stride) {
 			trial := audit.Lake{Dir: fmt.Sprintf("%s/%s-%d", root, kind, at), Source: s.Source}
 			if err := os.CopyFS(trial.Dir, os.DirFS(s.Dir)); err != nil {
 				t.Fatal(err)

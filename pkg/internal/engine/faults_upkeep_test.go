@@ -66,7 +66,7 @@ func everyRewriteFault(t *testing.T, s *shop, clause, want string, do func(conte
 		kinds = append(kinds, storetest.Refused, storetest.Unanswered, storetest.Retried)
 	}
 	for _, kind := range kinds {
-		for at := range suite.Calls(fmt.Sprint(t.Name(), kind)) {
+		for at := range suite.Calls(fmt.Sprint(t.Name(), kind), 5) {
 			trial := audit.Lake{Dir: filepath.Join(root, fmt.Sprintf("%s-%d", kind, at)), Source: s.Source}
 			if err := os.CopyFS(trial.Dir, os.DirFS(s.Dir)); err != nil {
 				t.Fatal(err)

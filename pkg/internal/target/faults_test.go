@@ -39,7 +39,7 @@ func history() []stage {
 func atEachCall(t *testing.T, trial func(w *world, stage, call int) bool) {
 	t.Parallel()
 	for i, s := range history()[:3] {
-		for call := range suite.Calls(t.Name() + s.name) {
+		for call := range suite.Calls(t.Name()+s.name, 5) {
 			reached := false
 			passed := t.Run(fmt.Sprintf("%s, call %d", s.name, call), func(t *testing.T) {
 				w := newWorld(t)

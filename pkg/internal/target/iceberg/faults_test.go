@@ -43,7 +43,7 @@ func stages() []stage {
 func atEachCall(t *testing.T, trial func(w *world, s stage, call int) bool) {
 	t.Parallel()
 	for _, s := range stages() {
-		for call := range suite.Calls(t.Name() + s.name) {
+		for call := range suite.Calls(t.Name()+s.name, 5) {
 			reached := false
 			passed := t.Run(fmt.Sprintf("%s, call %d", s.name, call), func(t *testing.T) {
 				w := newWorld(t)

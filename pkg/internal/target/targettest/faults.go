@@ -24,8 +24,8 @@ type stage struct {
 	keyless bool
 	// change returns the table that it changed.
 	change func(t *Table) *Table
-	// usual names the faults that are tried without FRESHET_ALL.
-	usual []string
+	// usual names the faults that are tried without FRESHET_ALL, and short those of them that -short tries.
+	usual, short []string
 }
 
 func stages() []stage {
@@ -35,19 +35,19 @@ func stages() []stage {
 	}
 	all := []string{"a crash", "a lost reply", "a rival", "a late statement"}
 	return []stage{
-		{name: "first load", usual: all[:2], change: another},
-		{name: "changes", usual: all, change: same((*Table).churn)},
-		{name: "a log", usual: all, keyless: true, change: same((*Table).churn)},
-		{name: "reset", usual: all[:1], change: same(func(t *Table) {
+		{name: "first load", usual: all[:2], short: all[1:2], change: another},
+		{name: "changes", usual: all, short: all[2:], change: same((*Table).churn)},
+		{name: "a log", usual: all, short: all[:2], keyless: true, change: same((*Table).churn)},
+		{name: "reset", usual: all[:1], short: all[:1], change: same(func(t *Table) {
 			reset := t.world.Row(change.Reset)
 			t.Commit(append([]Row{reset}, t.world.snapshot("1", fmt.Sprint(reset.Seq))...)...)
 		})},
-		{name: "added column", usual: all[:1], change: same(func(t *Table) {
+		{name: "added column", usual: all[:1], short: all[:1], change: same(func(t *Table) {
 			schema := t.layout.Schema()
 			schema.Fields = append(schema.Fields, textField(fmt.Sprint("c", len(schema.Fields))))
 			t.Evolve(schema, t.world.Row(change.Update, slices.Repeat([]string{"1"}, len(schema.Fields))...))
 		})},
-		{name: "new version", usual: all, change: same(func(t *Table) {
+		{name: "new version", usual: all, short: []string{all[0], all[3]}, change: same(func(t *Table) {
 			t.Version(Plain("id"), t.world.snapshot("2", fmt.Sprint(t.world.Seq()))...)
 		})},
 		// An erasure has its whole table loaded again, so that table must not grow from trial to trial.
@@ -79,7 +79,7 @@ func (s Suite) runFaults(t *testing.T) {
 	faults := map[string]fault{"a crash": crash, "a lost reply": lostReply, "a rival": rival, "a late statement": lateStatement}
 	for name, f := range faults {
 		for _, at := range stages() {
-			if suite.Full() || slices.Contains(at.usual, name) {
+			if suite.Full() || slices.Contains(suite.Short(at.short, at.usual), name) {
 				s.run(t, name+" at each call of "+at.name, func(w *World) { w.atEachCall(at, f) })
 			}
 		}
@@ -101,7 +101,7 @@ func (w *World) atEachCall(at stage, f fault) {
 		return reached
 	}
 	last := 0
-	for call := range suite.Every(suite.Short(10, 1), w.t.Name()) {
+	for call := range suite.Calls(w.t.Name(), 10) {
 		if call >= mostCalls {
 			w.t.Fatalf("a load made over %d calls", last)
 		} else if !strike(call) {
