@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -38,6 +39,8 @@ type Erased struct {
 	Left []string `json:"left"`
 }
 
+var errLogUnread = errors.New("the lake's rows were erased, but the row may be in the log, which could not be read")
+
 // Erase removes a key's rows from every version and held file of a table, and
 // from the targets. One d row stays, with the key alone. If it fails, repeat it.
 func Erase(ctx context.Context, c *config.Config, options EraseOptions) (Erased, error) {
@@ -49,12 +52,13 @@ func Erase(ctx context.Context, c *config.Config, options EraseOptions) (Erased,
 	if options.DryRun != nil {
 		return done, &settings.Error{Cause: "an erasure has no dry run", Remedy: "leave DryRun unset"}
 	}
-	err := engine.Each(ctx, cfg, options.Options, func(e *engine.Engine) error {
+	unfinished := engine.Each(ctx, cfg, options.Options, func(e *engine.Engine) error {
 		_, err := e.Record(ctx, "erase", func(ctx context.Context, e *engine.Engine) error { return erase(ctx, cfg, e, options, &done) })
 		return err
 	})
-	if err != nil {
-		return done, err
+	// What is gone from the lake must leave the targets too.
+	if unfinished != nil && !errors.Is(unfinished, errLogUnread) {
+		return done, unfinished
 	}
 	if len(cfg.Targets) > 0 {
 		loads, err := load.Run(ctx, c, load.Options{Source: options.Source, Logger: options.Logger, Wait: true})
@@ -62,7 +66,7 @@ func Erase(ctx context.Context, c *config.Config, options EraseOptions) (Erased,
 			done.Left = append(done.Left, "a target may still have the row, until freshet load has caught up")
 		}
 		if err != nil {
-			return done, err
+			return done, errors.Join(unfinished, err)
 		}
 	}
 	for _, t := range cfg.Targets {
@@ -77,7 +81,7 @@ func Erase(ctx context.Context, c *config.Config, options EraseOptions) (Erased,
 	} else if strings.HasPrefix(cfg.Lake, "hdfs://") {
 		done.Left = append(done.Left, "HDFS snapshots keep the rows until they are deleted, and a run that died may have left some in _freshet/.local for a day")
 	}
-	return done, nil
+	return done, unfinished
 }
 
 func erase(ctx context.Context, cfg *settings.Config, e *engine.Engine, options EraseOptions, done *Erased) error {
@@ -121,10 +125,15 @@ func erase(ctx context.Context, cfg *settings.Config, e *engine.Engine, options 
 		left, err = formerTargets(ctx, cfg, e.Lake, name)
 		done.Left = append(done.Left, left...)
 	}
-	if err != nil || erased.Rows > 0 {
+	switch {
+	case err != nil:
 		return err
+	case erased.Rows == 0:
+		return notFound(t, unread, erased.Left)
+	case unread != nil:
+		return fmt.Errorf("%w: %w", errLogUnread, unread)
 	}
-	return notFound(t, unread, erased.Left)
+	return nil
 }
 
 // notFound blames the key only if everything was searched.

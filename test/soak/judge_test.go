@@ -15,7 +15,6 @@ import (
 type result struct {
 	Stopped []reports.Stop
 	Lost    []string
-	Left    []string
 }
 
 // judge says what is wrong with the way a process ended. No fault may cost a table its
@@ -25,7 +24,7 @@ func (s *site) judge(p *process) string {
 	if err := json.Unmarshal([]byte(p.stdout.String()), &printed); err != nil || printed.ExitCode != p.cmd.ProcessState.ExitCode() {
 		return fmt.Sprint("crashed, with ", p.cmd.ProcessState)
 	}
-	halted, logUnread := false, false
+	halted := false
 	for _, r := range printed.Results {
 		for _, stop := range r.Stopped {
 			if halted = true; stop.State != "halted" || stop.Table != s.db.schema()+"."+guarded {
@@ -35,7 +34,6 @@ func (s *site) judge(p *process) string {
 		if len(r.Lost) > 0 {
 			return "found files missing"
 		}
-		logUnread = logUnread || strings.Contains(strings.Join(r.Left, "\n"), "the log could not be read")
 	}
 	if p.job == verifyJob {
 		for _, v := range drive.Decode[drive.Document[reports.Verification]](s.t, p.stdout.String()).Results {
@@ -44,7 +42,7 @@ func (s *site) judge(p *process) string {
 			}
 		}
 	}
-	if p.job == eraseJob && !logUnread && slices.Contains(p.args, strconv.Itoa(s.erasing)) && (printed.ExitCode == 0 || strings.Contains(printed.Error, "no row of")) {
+	if p.job == eraseJob && slices.Contains(p.args, strconv.Itoa(s.erasing)) && (printed.ExitCode == 0 || strings.Contains(printed.Error, "no row of")) {
 		s.erased, s.erasing = append(s.erased, s.erasing), 0
 		return ""
 	}
