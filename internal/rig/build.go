@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 )
 
@@ -31,20 +32,20 @@ func Compile(path, pkg string, flags ...string) error {
 }
 
 // Build returns the path of the package's binary, which stays the same for the whole test process.
-// The packages of one go test share one build, and go links nothing if the cache has the binary of these very sources.
+// The packages of one go test share one build unless a source changes meanwhile, and go links
+// nothing if the cache has the binary of these very sources.
 func Build(tb testing.TB, pkg string, flags ...string) string {
 	tb.Helper()
 	self, err := os.Executable()
 	check(tb, err)
-	// Each process looks at the sources itself, once.
-	own := filepath.Join(filepath.Dir(self), fmt.Sprint("build-", os.Getpid()))
-	check(tb, fillOnce(own, func(string) error { return errors.Join(dependOnSources(), os.Mkdir(own, 0o755)) }))
+	sources, err := sourcesOnce()
+	check(tb, err)
 	// All packages of one go test are under a directory that it removes afterwards, however they end.
 	home := filepath.Dir(filepath.Dir(self))
 	if !strings.HasPrefix(filepath.Base(home), "go-build") {
-		home = own
+		home = filepath.Join(filepath.Dir(self), fmt.Sprint("build-", os.Getpid()))
 	}
-	dir := filepath.Join(home, "build-"+fingerprint(append([]string{pkg}, flags...)))
+	dir := filepath.Join(home, "build-"+fingerprint(append([]string{sources, pkg}, flags...)))
 	binary := filepath.Join(dir, filepath.Base(pkg))
 	check(tb, fillOnce(dir, func(string) error {
 		if err := os.Mkdir(dir, 0o755); err != nil {
@@ -77,14 +78,19 @@ func compileShared(path, pkg string, flags []string) error {
 	})
 }
 
-// dependOnSources looks at each Go file of the module. go test reuses a result until a file that the
-// test looked at changes, and cannot see what the compiler read on the test's behalf.
-func dependOnSources() error {
+var sourcesOnce = sync.OnceValues(func() (string, error) { //nolint:gochecknoglobals // one answer for the whole process
 	root, err := ModuleRoot()
 	if err != nil {
-		return err
+		return "", err
 	}
-	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+	return stampSources(root)
+})
+
+// stampSources looks at each Go file under root, and returns a text that changes with any of them. go test reuses
+// a result until a file that the test looked at changes, and cannot see what the compiler read on the test's behalf.
+func stampSources(root string) (string, error) {
+	var stamps []string
+	err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 		switch {
 		case errors.Is(err, fs.ErrNotExist): // removed during the walk
 		case err != nil:
@@ -92,10 +98,13 @@ func dependOnSources() error {
 		case path != root && entry.IsDir() && strings.HasPrefix(entry.Name(), "."):
 			return fs.SkipDir
 		case filepath.Ext(path) == ".go":
-			exists(path)
+			if info, err := os.Stat(path); err == nil {
+				stamps = append(stamps, fmt.Sprint(path, info.Size(), info.ModTime().UnixNano()))
+			}
 		}
 		return nil
 	})
+	return fingerprint(stamps), err
 }
 
 // ModuleRoot returns the directory of go.mod, from anywhere inside the module.

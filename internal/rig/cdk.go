@@ -16,7 +16,8 @@ func (a *AWS) CDK(tb testing.TB, args ...string) string {
 	tb.Helper()
 	root, err := ModuleRoot()
 	check(tb, err)
-	check(tb, dependOnSources())
+	_, err = sourcesOnce()
+	check(tb, err)
 	return a.CDKIn(tb, root, nil, args...)
 }
 

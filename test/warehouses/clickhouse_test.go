@@ -10,6 +10,7 @@ import (
 )
 
 func TestMySQLToClickHouse(t *testing.T) {
+	t.Parallel()
 	p, ch := drive.New(t, mysql.Get(t)), clickHouse.Get(t)
 	configure := func(password string) {
 		login := fmt.Sprintf("type: clickhouse, host: %q, username: %s", ch.Addr, rig.ClickHouseUser)

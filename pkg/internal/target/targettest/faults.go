@@ -101,7 +101,8 @@ func (w *World) atEachCall(at stage, f fault) {
 		return reached
 	}
 	last := 0
-	for call := range suite.Calls(w.t.Name(), 10) {
+	// Each target gets another sample. The stride is odd, since faults vary with a call's parity.
+	for call := range suite.Calls(fmt.Sprintf("%s %T", w.t.Name(), w.Subject), 9) {
 		if call >= mostCalls {
 			w.t.Fatalf("a load made over %d calls", last)
 		} else if !strike(call) {
