@@ -64,7 +64,11 @@ func TestSoak(t *testing.T) {
 		running.Go(func() {
 			t.Run(name, func(t *testing.T) {
 				share := (*faults + len(names) - 1) / len(names)
-				newLane(t, w, name, figures[i]).soak(schedule(*seed, name, kinds, share))
+				steps := schedule(*seed, name, kinds, share)
+				if testing.Short() && !w.long {
+					steps = deal(steps, i, len(names))
+				}
+				newLane(t, w, name, figures[i]).soak(steps)
 			})
 		})
 	}

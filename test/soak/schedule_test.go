@@ -87,3 +87,12 @@ func schedule(seed uint64, source string, kinds []kind, count int) (steps []step
 	}
 	return steps[:count]
 }
+
+// deal leaves one of so many sources its share of the faults that strike only a lake or a ledger.
+func deal(steps []step, source, sources int) []step {
+	storage := slices.DeleteFunc(allKinds(), func(k kind) bool { return k.place == anywhere })
+	return slices.DeleteFunc(steps, func(s step) bool {
+		i := slices.IndexFunc(storage, func(k kind) bool { return k.name == s.name })
+		return i >= 0 && i%sources != source
+	})
+}
