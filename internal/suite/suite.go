@@ -24,7 +24,7 @@ func Draw[V any](name string, variants ...V) []V {
 	if !testing.Short() {
 		return variants
 	}
-	return variants[int(crc32.ChecksumIEEE([]byte(name)))%len(variants):][:1]
+	return variants[choose(name, len(variants)):][:1]
 }
 
 // Calls counts, with no end, the calls at which a series of trials puts its fault. Under -short it
@@ -32,8 +32,11 @@ func Draw[V any](name string, variants ...V) []V {
 func Calls(name string, stride int) iter.Seq[int] {
 	stride = Short(stride, 1)
 	return func(yield func(int) bool) {
-		for call := 1 + int(crc32.ChecksumIEEE([]byte(name)))%stride; yield(call); {
+		for call := 1 + choose(name, stride); yield(call); {
 			call += stride
 		}
 	}
 }
+
+// choose returns a number below n, always the same for a name.
+func choose(name string, n int) int { return int(crc32.ChecksumIEEE([]byte(name))) % n }

@@ -15,6 +15,14 @@ import (
 // mostCalls ends the trials of a stage whose load makes more calls each time.
 const mostCalls = 400
 
+// The faults, as the names of tests have them.
+const (
+	aCrash         = "a crash"
+	aLostReply     = "a lost reply"
+	aRival         = "a rival"
+	aLateStatement = "a late statement"
+)
+
 // errInjected is what a broken connection gives.
 func errInjected() error { return &net.OpError{Op: "read", Net: "tcp", Err: errors.New("injected")} }
 
@@ -33,21 +41,21 @@ func stages() []stage {
 	another := func(t *Table) *Table {
 		return t.world.Table(fmt.Sprint("t", len(t.world.tables)), Plain("id"), t.world.snapshot("1", "2")...)
 	}
-	all := []string{"a crash", "a lost reply", "a rival", "a late statement"}
+	all := []string{aCrash, aLostReply, aRival, aLateStatement}
 	return []stage{
-		{name: "first load", usual: all[:2], short: all[1:2], change: another},
-		{name: "changes", usual: all, short: all[2:], change: same((*Table).churn)},
-		{name: "a log", usual: all, short: all[:2], keyless: true, change: same((*Table).churn)},
-		{name: "reset", usual: all[:1], short: all[:1], change: same(func(t *Table) {
+		{name: "first load", usual: []string{aCrash, aLostReply}, short: []string{aLostReply}, change: another},
+		{name: "changes", usual: all, short: []string{aRival, aLateStatement}, change: same((*Table).churn)},
+		{name: "a log", usual: all, short: []string{aCrash, aLostReply}, keyless: true, change: same((*Table).churn)},
+		{name: "reset", usual: []string{aCrash}, short: []string{aCrash}, change: same(func(t *Table) {
 			reset := t.world.Row(change.Reset)
 			t.Commit(append([]Row{reset}, t.world.snapshot("1", fmt.Sprint(reset.Seq))...)...)
 		})},
-		{name: "added column", usual: all[:1], short: all[:1], change: same(func(t *Table) {
+		{name: "added column", usual: []string{aCrash}, short: []string{aCrash}, change: same(func(t *Table) {
 			schema := t.layout.Schema()
 			schema.Fields = append(schema.Fields, textField(fmt.Sprint("c", len(schema.Fields))))
 			t.Evolve(schema, t.world.Row(change.Update, slices.Repeat([]string{"1"}, len(schema.Fields))...))
 		})},
-		{name: "new version", usual: all, short: []string{all[0], all[3]}, change: same(func(t *Table) {
+		{name: "new version", usual: all, short: []string{aCrash, aLateStatement}, change: same(func(t *Table) {
 			t.Version(Plain("id"), t.world.snapshot("2", fmt.Sprint(t.world.Seq()))...)
 		})},
 		// An erasure has its whole table loaded again, so that table must not grow from trial to trial.
@@ -76,7 +84,7 @@ type fault func(t *Table, call int) bool
 
 func (s Suite) runFaults(t *testing.T) {
 	t.Helper()
-	faults := map[string]fault{"a crash": crash, "a lost reply": lostReply, "a rival": rival, "a late statement": lateStatement}
+	faults := map[string]fault{aCrash: crash, aLostReply: lostReply, aRival: rival, aLateStatement: lateStatement}
 	for name, f := range faults {
 		for _, at := range stages() {
 			if suite.Full() || slices.Contains(suite.Short(at.short, at.usual), name) {
